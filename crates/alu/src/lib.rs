@@ -1,0 +1,1 @@
+//! What each arithmetic instruction computes, over all lanes at once.

@@ -1,0 +1,1 @@
+//! Observers of execution: checkers and the profiler.

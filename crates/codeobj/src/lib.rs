@@ -1,0 +1,1 @@
+//! Fat binaries, code objects, kernel descriptors and metadata.

@@ -1,0 +1,1 @@
+//! Reads the wave dumps of umr, Mesa and the ROCm debug agent.

@@ -1,0 +1,1 @@
+//! The debugger: event loop, threads, breakpoints, steps and frames.

@@ -1,0 +1,1 @@
+//! The HSA runtime library that is preloaded into the program.

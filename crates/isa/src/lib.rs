@@ -1,0 +1,1 @@
+//! What each AMD GPU is, as data; its decoder and disassembler.

@@ -1,0 +1,1 @@
+//! Disassembly annotated with waves and source.

@@ -1,0 +1,1 @@
+//! The gdb module for Python scripts.

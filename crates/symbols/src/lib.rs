@@ -1,0 +1,1 @@
+//! Symbols and DWARF: lines, types, scopes and locations.

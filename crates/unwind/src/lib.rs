@@ -1,0 +1,1 @@
+//! Finds a frame's caller, on the host and on the GPU.

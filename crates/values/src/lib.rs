@@ -1,0 +1,1 @@
+//! C and C++ expressions, their values, and how values print.

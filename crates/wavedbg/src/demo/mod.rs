@@ -1,0 +1,5 @@
+//! `wavedbg demo`.
+
+pub fn main(_args: &[std::ffi::OsString]) -> crate::Outcome {
+    Err("this subcommand is not built yet".into())
+}

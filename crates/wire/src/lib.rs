@@ -1,0 +1,1 @@
+//! Messages between the preloaded runtime and the device.

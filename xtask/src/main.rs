@@ -1,0 +1,3 @@
+//! Generates the instruction tables.
+
+fn main() {}
