@@ -1,0 +1,94 @@
+//! The MODE register, and the float exceptions that it can enable.
+
+use std::ops::{BitAnd, BitOr, BitOrAssign};
+
+/// The MODE register, in the hardware's layout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mode(pub u32);
+
+impl Mode {
+    const EXCEPTIONS_SHIFT: u32 = 12;
+
+    /// The mode that a kernel starts in, from its descriptor's COMPUTE_PGM_RSRC1 and RSRC2.
+    /// gfx12 gives the bits of DX10_CLAMP and IEEE other meanings, so it passes `false`.
+    pub fn at_launch(rsrc1: u32, rsrc2: u32, has_ieee_bit: bool) -> Self {
+        let float_mode = rsrc1 >> 12 & 0xff;
+        let clamp_and_ieee = (rsrc1 >> 21 & 1) << 8 | (rsrc1 >> 23 & 1) << 9;
+        let enabled = (rsrc2 >> 24 & 0x7f) << Self::EXCEPTIONS_SHIFT;
+        let saturate_halves = (rsrc1 >> 26 & 1) << 23;
+        Self(float_mode | (clamp_and_ieee * u32::from(has_ieee_bit)) | enabled | saturate_halves)
+    }
+
+    /// The exceptions that trap.
+    pub fn enabled(self) -> Exceptions {
+        Exceptions((self.0 >> Self::EXCEPTIONS_SHIFT & 0x7f) as u8)
+    }
+}
+
+/// What HIP kernels ask for: round to nearest, keep denormals, IEEE NaN rules, no traps.
+impl Default for Mode {
+    fn default() -> Self {
+        Self(0x3f0)
+    }
+}
+
+/// A set of arithmetic exceptions, in the order of their bits in TRAPSTS.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Exceptions(pub u8);
+
+impl Exceptions {
+    pub const NONE: Self = Self(0);
+    pub const INVALID: Self = Self(1);
+    pub const INPUT_DENORMAL: Self = Self(2);
+    pub const DIVIDE_BY_ZERO: Self = Self(4);
+    pub const OVERFLOW: Self = Self(8);
+    pub const UNDERFLOW: Self = Self(16);
+    pub const INEXACT: Self = Self(32);
+    pub const INTEGER_DIVIDE_BY_ZERO: Self = Self(64);
+
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        self & other == other
+    }
+
+    /// What to call each member in a message.
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        const NAMES: [&str; 7] = [
+            "invalid operation",
+            "denormal input",
+            "division by zero",
+            "overflow",
+            "underflow",
+            "inexact result",
+            "integer division by zero",
+        ];
+        (0..NAMES.len()).filter(move |bit| self.0 >> bit & 1 != 0).map(|bit| NAMES[bit])
+    }
+}
+
+impl BitOr for Exceptions {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl BitOrAssign for Exceptions {
+    fn bitor_assign(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+}
+
+impl BitAnd for Exceptions {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
