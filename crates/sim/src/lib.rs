@@ -1,1 +1,17 @@
 //! The simulated GPU: waves, memory and the scheduler.
+//!
+//! A [`Simulator`] is all the GPUs of one process: one address space and one timeline. It is
+//! passive and does no I/O. Its user maps memory, marks code, submits dispatches, calls
+//! [`Simulator::run`] and takes [`Event`]s.
+
+mod error;
+mod event;
+mod memory;
+mod observe;
+mod simulator;
+
+pub use error::{Error, Result};
+pub use event::{Event, Progress};
+pub use memory::{Backing, Mapping, Remote};
+pub use observe::{Actor, Allocation, AllocationKind, RuntimeEvent};
+pub use simulator::{Config, Launch, Simulator};
