@@ -73,7 +73,7 @@ impl Architecture {
         Some(match self {
             _ if number == 16 => Register::Pc,
             Self::X86_64 => Register::X86(match number {
-                0..16 => X86Register::DWARF_ORDER[usize::from(number)],
+                0..=15 => X86Register::DWARF_ORDER[usize::from(number)],
                 17..33 => X86Register::Xmm((number - 17) as u8),
                 33..41 => X86Register::St((number - 33) as u8),
                 49 => X86Register::Eflags,

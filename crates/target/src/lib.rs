@@ -2,9 +2,11 @@
 
 mod gpu;
 mod host;
+mod process;
 
 pub use gpu::{Gpu, GpuEvent, Simulator};
 pub use host::{Host, HostEvent, HostStop, Launch, Library, Tid};
+pub use process::Process;
 
 use machine::{Address, Register};
 
@@ -25,3 +27,14 @@ pub enum Error {
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
+
+/// Names what was being done when the system refused.
+trait During<T> {
+    fn during(self, action: &str) -> Result<T>;
+}
+
+impl<T, E: Into<std::io::Error>> During<T> for std::result::Result<T, E> {
+    fn during(self, action: &str) -> Result<T> {
+        self.map_err(|source| Error::Os { action: action.into(), source: source.into() })
+    }
+}

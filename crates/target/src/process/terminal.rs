@@ -1,0 +1,50 @@
+//! Shares our terminal with the program: whoever is in the foreground gets its input and Ctrl-C.
+
+use std::io::stdin;
+
+use rustix::process::{Pid, getpgrp};
+use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr, tcsetpgrp};
+
+pub struct Terminal {
+    program: Pid,
+    lent: bool,
+    /// The modes of whoever does not have the terminal now.
+    other_modes: Option<Termios>,
+}
+
+impl Terminal {
+    pub fn new(program: Pid) -> Self {
+        Self { program, lent: false, other_modes: None }
+    }
+
+    pub fn lend(&mut self, lent: bool) {
+        let is_ours_to_lend = || tcgetpgrp(stdin()) == Ok(getpgrp());
+        if lent == self.lent || lent && !is_ours_to_lend() {
+            return;
+        }
+        self.lent = lent;
+        // A terminal that has hung up, or a program that has ended, leaves nothing to set.
+        without_stopping(|| {
+            _ = tcsetpgrp(stdin(), if lent { self.program } else { getpgrp() });
+            if let Some(modes) = std::mem::replace(&mut self.other_modes, tcgetattr(stdin()).ok()) {
+                _ = tcsetattr(stdin(), OptionalActions::Now, &modes);
+            }
+        });
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        self.lend(false);
+    }
+}
+
+/// A background process that changes the terminal is stopped, unless it ignores SIGTTOU.
+fn without_stopping(change: impl FnOnce()) {
+    // SAFETY: no handler is installed; the previous disposition is put back as it was.
+    unsafe {
+        let previous = libc::signal(libc::SIGTTOU, libc::SIG_IGN);
+        change();
+        libc::signal(libc::SIGTTOU, previous);
+    }
+}
