@@ -1,1 +1,20 @@
 //! Serves a program's GPU: memory, queues, signals, the loader and launch files.
+//!
+//! A [`Device`] is passive: it moves only inside [`Device::advance`]. Each process that opens the
+//! GPU becomes a [`Client`], with an address space and a simulator of its own.
+
+mod client;
+mod config;
+mod error;
+mod event;
+mod launch;
+mod server;
+mod target;
+
+pub use client::Client;
+pub use config::{Config, Library};
+pub use error::{Error, Result};
+pub use event::{Event, Failure};
+pub use launch::LaunchFile;
+pub use server::Device;
+pub use target::choose_chip;

@@ -1,0 +1,27 @@
+//! Why the device cannot do its job.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A program or launch file that cannot be used.
+    #[error("{}: {why}", path.display())]
+    File { path: PathBuf, why: String },
+    #[error("cannot set up the simulated GPU: {0}")]
+    System(#[from] io::Error),
+}
+
+impl Error {
+    pub(crate) fn file(path: &Path, why: impl ToString) -> Self {
+        Self::File { path: path.into(), why: why.to_string() }
+    }
+}
+
+impl From<rustix::io::Errno> for Error {
+    fn from(errno: rustix::io::Errno) -> Self {
+        Self::System(errno.into())
+    }
+}
