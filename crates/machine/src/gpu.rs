@@ -134,7 +134,8 @@ pub struct CodeObject {
 pub struct Resume {
     /// Stop again after one instruction.
     pub step: bool,
-    /// Execute the instruction at the PC even if it has a breakpoint.
+    /// Execute the instruction at the PC even if it has a breakpoint. A wave that is stopped
+    /// again before it gets to do so remembers this.
     pub over_breakpoint: bool,
     /// The signal to deliver. On a wave this hands its fault to the runtime.
     pub signal: Option<Signal>,
@@ -152,6 +153,16 @@ pub enum StopReason {
         access: Access,
     },
     Fault(Fault),
+    /// Just after an instruction that made a NaN out of numbers.
+    Nan {
+        lanes: LaneMask,
+    },
+    /// A checker found a defect of this kind. `report` is whole lines.
+    Finding {
+        kind: String,
+        report: String,
+        lanes: LaneMask,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -3,14 +3,20 @@
 mod gpu;
 mod host;
 mod process;
+mod remote;
+mod simulated;
 
+pub use device::{Config, LaunchFile, choose_chip};
 pub use gpu::{Gpu, GpuEvent, Simulator};
 pub use host::{Host, HostEvent, HostStop, Launch, Library, Tid};
 pub use process::Process;
+pub use remote::{Port, Remote};
+pub use simulated::{Simulated, wait_for_detached};
 
 use machine::{Address, Register};
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error, Serialize, Deserialize)]
 pub enum Error {
     #[error("Cannot access memory at address {0}")]
     Memory(Address),
@@ -22,8 +28,6 @@ pub enum Error {
     NoWatchSlot,
     #[error("{0}")]
     Refused(String),
-    #[error("{action}: {source}")]
-    Os { action: String, source: std::io::Error },
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -35,6 +39,10 @@ trait During<T> {
 
 impl<T, E: Into<std::io::Error>> During<T> for std::result::Result<T, E> {
     fn during(self, action: &str) -> Result<T> {
-        self.map_err(|source| Error::Os { action: action.into(), source: source.into() })
+        self.map_err(|error| {
+            let text = error.into().to_string();
+            let reason = text.split(" (os error").next().unwrap_or_default();
+            Error::Refused(format!("{action}: {reason}."))
+        })
     }
 }
