@@ -1,0 +1,90 @@
+//! What the user can set about running a program.
+
+use std::collections::BTreeMap;
+
+use machine::Signal;
+use target::Launch;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SchedulerLocking {
+    Off,
+    /// Only the selected thread runs.
+    On,
+    /// Only the selected thread runs during a step.
+    Step,
+    /// GDB's default, which is the same as `Off` here.
+    #[default]
+    Replay,
+}
+
+/// What happens when a thread gets a signal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SignalPolicy {
+    pub stop: bool,
+    pub print: bool,
+    pub pass: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The arguments, environment, directory and terminal of the next run.
+    pub launch: Launch,
+    /// Change it only while no program runs.
+    pub non_stop: bool,
+    pub scheduler_locking: SchedulerLocking,
+    /// Whether steps and breakpoints pass over code in which the lanes are inactive.
+    pub lane_divergence: bool,
+    /// Whether a step stops in a function that has no line information.
+    pub step_into_undebuggable: bool,
+    pub stop_on_library_events: bool,
+    pub hardware_watchpoints: bool,
+    /// Whether a function that an expression called is abandoned when it gets a signal.
+    pub unwind_on_signal: bool,
+    pub backtrace_past_main: bool,
+    pub backtrace_limit: Option<usize>,
+    signals: BTreeMap<Signal, SignalPolicy>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            launch: Launch { environment: std::env::vars_os().collect(), ..Launch::default() },
+            non_stop: false,
+            scheduler_locking: SchedulerLocking::default(),
+            lane_divergence: true,
+            step_into_undebuggable: false,
+            stop_on_library_events: false,
+            hardware_watchpoints: true,
+            unwind_on_signal: false,
+            backtrace_past_main: false,
+            backtrace_limit: None,
+            signals: BTreeMap::new(),
+        }
+    }
+}
+
+impl Settings {
+    pub fn signal_policy(&self, signal: Signal) -> SignalPolicy {
+        self.signals.get(&signal).copied().unwrap_or_else(|| {
+            // 32 and 33 belong to the C library's threads.
+            let routine = matches!(
+                signal.0,
+                libc::SIGALRM
+                    | libc::SIGURG
+                    | libc::SIGIO
+                    | libc::SIGVTALRM
+                    | libc::SIGPROF
+                    | libc::SIGCHLD
+                    | libc::SIGWINCH
+                    | 32
+                    | 33
+            );
+            let ours = signal == Signal::INT || signal == Signal::TRAP;
+            SignalPolicy { stop: !routine, print: !routine, pass: !ours }
+        })
+    }
+
+    pub fn set_signal_policy(&mut self, signal: Signal, policy: SignalPolicy) {
+        self.signals.insert(signal, policy);
+    }
+}
