@@ -1,5 +1,7 @@
 //! How the engine calls the layers above it.
 
+use values::{Pretty, PrintOptions, Value};
+
 use crate::{BreakpointId, Engine};
 
 /// Each method runs with the thread and lane in question selected, and may use the engine freely
@@ -12,4 +14,25 @@ pub trait Hooks {
 
     /// Prints a dprintf's `format`, which is what `printf` takes.
     fn dprintf(&self, _engine: &mut Engine, _format: &str) {}
+
+    /// Calls a function that was declared in `Engine::values`, or gives `None` for another's.
+    fn call_convenience(
+        &self,
+        _engine: &mut Engine,
+        _name: &str,
+        _arguments: &[Value],
+    ) -> values::Result<Option<Value>> {
+        Ok(None)
+    }
+
+    /// What a pretty-printer makes of the value, with at most `max_children` children.
+    fn pretty(
+        &self,
+        _engine: &mut Engine,
+        _value: &Value,
+        _options: &PrintOptions,
+        _max_children: usize,
+    ) -> values::Result<Option<Pretty>> {
+        Ok(None)
+    }
 }

@@ -26,6 +26,8 @@ pub use model::thread::{Focus, LaneState, Thread, ThreadId, ThreadKind, ThreadSt
 #[derive(Default)]
 pub struct Engine {
     pub settings: Settings,
+    /// The value history, convenience variables and print settings.
+    pub values: values::State,
 }
 
 /// Implements `values::Context` for one thread, lane and frame.

@@ -12,7 +12,9 @@ use crate::{Breakpoint, BreakpointId, Focus, Library, Thread, ThreadId};
 #[derive(Clone, Debug)]
 pub enum Event {
     /// A program was started or attached to. A launch file has no process.
-    Started { pid: Option<i32> },
+    Started {
+        pid: Option<i32>,
+    },
     /// A host thread began, or a wave was first seen.
     ThreadCreated(Thread),
     ThreadExited(Thread),
@@ -22,12 +24,24 @@ pub enum Event {
     /// One of several steps is over. The next starts with the next `pump`.
     Stepped(Stop),
     /// A signal that is set to be printed, but not to stop the program.
-    SignalPassed { thread: Thread, signal: Signal },
+    SignalPassed {
+        thread: Thread,
+        signal: Signal,
+    },
     /// The program is gone. Its threads' `ThreadExited` come first.
-    Ended { pid: Option<i32>, end: End },
+    Ended {
+        pid: Option<i32>,
+        end: End,
+    },
     /// The child runs on by itself.
-    Forked { child: i32, vfork: bool },
-    Execed { pid: i32, program: PathBuf },
+    Forked {
+        child: i32,
+        vfork: bool,
+    },
+    Execed {
+        pid: i32,
+        program: PathBuf,
+    },
     LibraryLoaded(Library),
     LibraryUnloaded(Library),
     BreakpointCreated(Breakpoint),
@@ -35,8 +49,15 @@ pub enum Event {
     BreakpointModified(Breakpoint),
     BreakpointDeleted(Breakpoint),
     /// An expression or a front end wrote to memory. `focus` says whose LDS or scratch it is.
-    MemoryChanged { focus: Option<Focus>, address: Address, bytes: usize },
-    RegisterChanged { focus: Focus, register: machine::Register },
+    MemoryChanged {
+        focus: Option<Focus>,
+        address: Address,
+        bytes: usize,
+    },
+    RegisterChanged {
+        focus: Focus,
+        register: machine::Register,
+    },
     /// Something that the user should know, as whole lines without the last newline.
     Notice(String),
     /// The same, to be shown after `warning: `.
@@ -82,18 +103,25 @@ pub enum Cause {
     /// Breakpoints, watchpoints or catchpoints, at least one, by ascending number.
     Hits(Vec<Hit>),
     /// The end of a step. `new_frame` is whether it ended in another frame or function.
-    Step { new_frame: bool },
+    Step {
+        new_frame: bool,
+    },
     /// `until`, `advance` or `work-item` has arrived.
     LocationReached,
     /// `finish` is over. A function that returns nothing has no `Returned`.
     Finished(Option<Returned>),
+    /// A function that an expression called, and that had stopped on the way, has returned.
+    CallReturned,
     Signal(Signal),
     GpuFault(GpuFault),
     /// Stopped on request, without a signal: `interrupt` in non-stop mode, or `starti`.
     Paused,
     Attached,
     /// With `Settings::stop_on_library_events`.
-    LibrariesChanged { loaded: Vec<Library>, unloaded: Vec<Library> },
+    LibrariesChanged {
+        loaded: Vec<Library>,
+        unloaded: Vec<Library>,
+    },
     /// A checker found a defect.
     Finding(Finding),
     /// Running backwards reached the start of the history, or replaying it reached its end.
@@ -116,18 +144,27 @@ pub struct Hit {
 #[derive(Clone, Debug)]
 pub enum HitDetail {
     /// `location` counts from 1, and is given when there are several.
-    Code { location: Option<usize> },
+    Code {
+        location: Option<usize>,
+    },
     /// A watched value changed. `None` is a value that cannot be read.
-    Changed { old: Option<Value>, new: Option<Value> },
+    Changed {
+        old: Option<Value>,
+        new: Option<Value>,
+    },
     /// A watched value was read, or written without a change.
     Accessed(Option<Value>),
     /// The frame of a watched expression is gone, and so is the watchpoint.
     OutOfScope,
     Exception,
-    Forked { child: i32 },
+    Forked {
+        child: i32,
+    },
     Execed(PathBuf),
     Libraries(Vec<Library>),
-    Dispatch { kernel: String },
+    Dispatch {
+        kernel: String,
+    },
     Nan,
 }
 
