@@ -22,6 +22,10 @@ impl Engine {
     pub fn load_program(&mut self, path: &Path) -> Result<()> {
         todo!()
     }
+    /// A launch file that is already read, such as one in memory.
+    pub fn load_launch_file(&mut self, path: &Path, file: target::LaunchFile) -> Result<()> {
+        todo!()
+    }
     pub fn unload_program(&mut self) {
         todo!()
     }

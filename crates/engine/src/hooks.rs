@@ -1,6 +1,8 @@
 //! How the engine calls the layers above it.
 
-use values::{Pretty, PrintOptions, Value};
+use std::rc::Rc;
+
+use values::{Printer, Value};
 
 use crate::{BreakpointId, Engine};
 
@@ -25,14 +27,12 @@ pub trait Hooks {
         Ok(None)
     }
 
-    /// What a pretty-printer makes of the value, with at most `max_children` children.
-    fn pretty(
+    /// The pretty-printer that applies to the value.
+    fn printer(
         &self,
         _engine: &mut Engine,
         _value: &Value,
-        _options: &PrintOptions,
-        _max_children: usize,
-    ) -> values::Result<Option<Pretty>> {
+    ) -> values::Result<Option<Rc<dyn Printer>>> {
         Ok(None)
     }
 }
