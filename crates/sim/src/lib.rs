@@ -6,12 +6,21 @@
 
 mod error;
 mod event;
+mod execute;
+mod group;
+mod kernel;
 mod memory;
 mod observe;
+mod schedule;
 mod simulator;
+mod transfer;
 
 pub use error::{Error, Result};
 pub use event::{Event, Progress};
+pub use execute::executes;
 pub use memory::{Backing, Mapping, Remote};
-pub use observe::{Actor, Allocation, AllocationKind, RuntimeEvent};
+pub use observe::{
+    Actor, Allocation, AllocationKind, Observer, RuntimeEvent, Step, Synchronisation, WaveView,
+};
 pub use simulator::{Config, Launch, Simulator};
+pub use transfer::MemoryAccess;

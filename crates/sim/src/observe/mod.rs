@@ -1,5 +1,73 @@
 //! Watching execution from outside: for checkers, profiles and watchpoints.
+//!
+//! With no observer, nothing here costs anything. With any, waves run one instruction at a time,
+//! on one thread.
 
+mod nan;
 mod runtime;
+mod view;
+mod watch;
 
+use std::any::Any;
+
+use machine::gpu::{DispatchId, StopReason};
+
+pub(crate) use nan::NanCatcher;
 pub use runtime::{Actor, Allocation, AllocationKind, RuntimeEvent};
+pub use view::{Step, Synchronisation, WaveView};
+pub(crate) use watch::Watches;
+
+use crate::{Launch, MemoryAccess};
+
+/// Sees all that happens on the GPU, the runtime's internal kernels included.
+pub trait Observer: Any + Send {
+    fn runtime(&mut self, _event: &RuntimeEvent) {}
+    fn dispatch_began(&mut self, _launch: &Launch) {}
+    /// Also when it is aborted, and its waves then vanish without a word.
+    fn dispatch_ended(&mut self, _dispatch: DispatchId) {}
+
+    /// A group's waves begin together and in order, so wave 0 also announces the group and its
+    /// fresh LDS. An observer that is added late is told of the waves that are already resident.
+    fn wave_began(&mut self, _wave: &WaveView) {}
+    /// It was the last of its group if `WaveView::live_waves` is empty.
+    fn wave_ended(&mut self, _wave: &WaveView) {}
+
+    /// An instruction is about to run, or to fault. A reason stops the wave on it, and when the
+    /// wave is resumed it runs with no second call.
+    fn before(&mut self, _step: &Step) -> Option<StopReason> {
+        None
+    }
+
+    /// The instruction is done; a reason stops the wave after it. Other waves run between the
+    /// two calls only if the instruction waits, as a barrier does, or if the wave was stopped.
+    fn after(&mut self, _step: &Step) -> Option<StopReason> {
+        None
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Observers {
+    pub list: Vec<Box<dyn Observer>>,
+    /// Those of the current instruction, kept for the sake of their storage.
+    pub accesses: Vec<MemoryAccess>,
+}
+
+impl Observers {
+    /// Itself, unless there is nobody to tell.
+    pub fn active(&mut self) -> Option<&mut Self> {
+        (!self.list.is_empty()).then_some(self)
+    }
+
+    pub fn each(&mut self, mut tell: impl FnMut(&mut dyn Observer)) {
+        self.list.iter_mut().for_each(|observer| tell(observer.as_mut()));
+    }
+
+    pub fn get<T: Observer>(&mut self) -> Option<&mut T> {
+        self.list.iter_mut().find_map(|each| (each.as_mut() as &mut dyn Any).downcast_mut())
+    }
+
+    pub fn remove<T: Observer>(&mut self) -> Option<T> {
+        let index = self.list.iter().position(|each| (each.as_ref() as &dyn Any).is::<T>())?;
+        (self.list.remove(index) as Box<dyn Any>).downcast().ok().map(|observer| *observer)
+    }
+}

@@ -1,0 +1,11 @@
+//! Which work-groups are resident, and which wave runs when.
+
+mod crew;
+mod dispatcher;
+mod policy;
+mod worker;
+
+pub(crate) use crew::Crew;
+pub(crate) use dispatcher::Dispatcher;
+pub(crate) use policy::Policy;
+pub(crate) use worker::{Shift, Worker};

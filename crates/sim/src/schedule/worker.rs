@@ -1,0 +1,143 @@
+//! One thread's share of the GPU, and the three things that ever happen to it: a group starts,
+//! a wave takes a turn, a group is retired. Which happens when is the business of `policy`.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use machine::gpu::{StopReason, WaveId};
+
+use super::dispatcher::{Dispatcher, FIRST_INTERNAL_WAVE};
+use crate::Event;
+use crate::execute::{Code, Context, Exit, Length, Surroundings};
+use crate::group::{Group, members};
+use crate::observe::{Observers, WaveView};
+
+/// What a thread keeps between runs.
+#[derive(Default)]
+pub(crate) struct Worker {
+    /// The resident groups, in the order in which they started.
+    #[expect(clippy::vec_box, reason = "groups move between threads and lists")]
+    pub groups: Vec<Box<Group>>,
+    /// The storage of groups that have ended; the last is the warmest.
+    #[expect(clippy::vec_box, reason = "as above")]
+    pub spares: Vec<Box<Group>>,
+    pub code: Code,
+    pub clock: u64,
+    pub events: Vec<Event>,
+}
+
+impl Worker {
+    /// The index of a wave's group, and its own index there.
+    pub fn locate(&self, id: WaveId) -> Option<(usize, u32)> {
+        let end = match id.0 {
+            FIRST_INTERNAL_WAVE.. => self.groups.len(),
+            id => self.groups.partition_point(|group| group.shared.place.order <= id),
+        };
+        let mut candidates = self.groups[..end].iter().enumerate().rev();
+        let (index, group) = candidates.find(|(_, group)| {
+            group.shared.has_had(id) || id.0 < FIRST_INTERNAL_WAVE && !group.is_internal()
+        })?;
+        Some((index, group.index_of(id)?))
+    }
+}
+
+/// A worker at work.
+pub(crate) struct Shift<'a> {
+    pub worker: &'a mut Worker,
+    pub surroundings: &'a Surroundings,
+    pub dispatcher: &'a Mutex<Dispatcher>,
+    pub observers: Option<&'a mut Observers>,
+    /// Whether the user's kernels may start waves.
+    pub admits: bool,
+}
+
+impl Shift<'_> {
+    fn dispatcher(&self) -> MutexGuard<'_, Dispatcher> {
+        self.dispatcher.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Starts one more group, if there is one and room for it.
+    #[inline]
+    pub fn start_group(&mut self) -> bool {
+        let Some(place) = self.dispatcher().admit(self.admits) else { return false };
+        let group = Group::start(place, self.worker.spares.pop(), false);
+        if let Some(observers) = &mut self.observers {
+            for index in members(group.live()) {
+                let wave = &group.waves[index as usize];
+                let view = WaveView::new(wave, &group.shared, &self.surroundings.memory);
+                observers.each(|observer| observer.wave_began(&view));
+            }
+        }
+        self.worker.groups.push(group);
+        true
+    }
+
+    /// Removes a group whose waves have all ended.
+    #[inline]
+    pub fn retire_group(&mut self, index: usize) {
+        let group = self.worker.groups.remove(index);
+        if self.dispatcher().retire(&group.shared.place) {
+            let id = group.shared.kernel().dispatch().id;
+            self.worker.events.push(Event::DispatchDone(id));
+            if let Some(observers) = &mut self.observers {
+                observers.each(|observer| observer.dispatch_ended(id));
+            }
+        }
+        self.worker.spares.push(group);
+    }
+
+    /// Gives a wave a turn. One that is being stepped takes one instruction, whatever `length`.
+    #[inline]
+    pub fn turn(&mut self, group: usize, index: u32, length: Length) -> Exit {
+        let Worker { groups, code, clock, .. } = &mut *self.worker;
+        let Group { shared, waves, .. } = &mut *groups[group];
+        let wave = &mut waves[index as usize];
+        let is_stepping = wave.control.stepping;
+        let (surroundings, memory) = (self.surroundings, &self.surroundings.memory);
+        let mut context =
+            Context { wave, group: shared, memory, surroundings, clock: *clock, steps: 0 };
+        let length = if is_stepping { Length::Exactly(1) } else { length };
+        let exit = context.turn(code, length, self.observers.as_deref_mut());
+        *clock += context.steps;
+
+        if let (Exit::Ended, Some(observers)) = (&exit, &mut self.observers) {
+            let view = WaveView::new(context.wave, context.group, memory);
+            observers.each(|observer| observer.wave_ended(&view));
+        }
+        if is_stepping || matches!(exit, Exit::Interrupted | Exit::Stopped(_)) {
+            self.report(group, index, &exit);
+        }
+        exit
+    }
+
+    /// Turns the end of a turn into events, and holds the wave if it has stopped.
+    #[cold]
+    fn report(&mut self, group: usize, index: u32, exit: &Exit) {
+        let Worker { groups, events, .. } = &mut *self.worker;
+        let group = &mut *groups[group];
+        let (id, is_internal) = (group.shared.wave_id(index), group.is_internal());
+        let wave = &mut group.waves[index as usize];
+        if *exit == Exit::Interrupted {
+            events.push(Event::Interrupt);
+        }
+        let reason = match exit {
+            Exit::Stopped(reason) => match **reason {
+                StopReason::Fault(ref fault) => {
+                    wave.control.fault = Some(Box::new(fault.clone()));
+                    (**reason).clone()
+                }
+                StopReason::Watch { id, .. } if is_internal => {
+                    return events.push(Event::CopyWatched(id));
+                }
+                _ if is_internal => return,
+                _ => (**reason).clone(),
+            },
+            Exit::Ended => return events.push(Event::SteppedOffEnd(id)),
+            _ if wave.control.stepping && wave.held.is_none() => StopReason::Step,
+            _ => return,
+        };
+        wave.control.stepping = false;
+        group.stopped |= 1 << index;
+        let dispatch = group.shared.kernel().dispatch().id;
+        events.push(Event::Stopped { wave: id, dispatch, reason });
+    }
+}

@@ -1,0 +1,192 @@
+//! Works out which bytes each lane of a vector memory instruction touches.
+
+use alu::{LANES, Registers};
+use isa::RegisterRange;
+use machine::gpu::Access;
+use machine::{Address, LaneMask, Space};
+
+use super::buffer::{Buffer, Element};
+use super::{Addressing, Effect, MemoryAccess, Part, Transfer};
+
+impl Transfer {
+    /// Appends what the instruction would touch, given these registers.
+    pub fn accesses(&self, registers: &Registers, accesses: &mut Vec<MemoryAccess>) {
+        let lanes = self.active_lanes(registers);
+        if lanes.is_empty() {
+            return;
+        }
+        let chosen = if self.chosen_by_m0 { registers.scalar(Registers::M0) } else { u32::MAX };
+        for (part, _) in self.parts.iter().zip(0..).filter(|(_, bit)| chosen >> bit & 1 != 0) {
+            self.part_accesses(registers, *part, lanes, accesses);
+        }
+        if self.effect == Effect::LoadToLds {
+            accesses.push(self.lds_destination(registers, lanes));
+        }
+    }
+
+    /// An access with all but its addresses.
+    #[inline]
+    fn blank(&self, part: Part, bytes: u32, space: Space, lanes: LaneMask) -> MemoryAccess {
+        let range = |row: u16| {
+            let (first, count) = (row as u8, bytes.div_ceil(4) as u8);
+            match row < Registers::FIRST_ACCUMULATOR {
+                true => RegisterRange::Vector { first, count },
+                false => RegisterRange::Accumulator { first, count },
+            }
+        };
+        let (kind, data, result) = match self.effect {
+            Effect::Load => (Access::Read, None, part.result),
+            Effect::LoadToLds => (Access::Read, None, None),
+            Effect::Store => (Access::Write, part.data, None),
+            Effect::Atomic { .. } | Effect::Count(_) => (Access::ReadWrite, part.data, part.result),
+        };
+        MemoryAccess {
+            kind,
+            space,
+            lanes,
+            scalar: false,
+            discarded: LaneMask(0),
+            bytes,
+            addresses: [0; LANES],
+            data: data.map(range),
+            result: result.map(range),
+        }
+    }
+
+    fn part_accesses(
+        &self,
+        registers: &Registers,
+        part: Part,
+        lanes: LaneMask,
+        accesses: &mut Vec<MemoryAccess>,
+    ) {
+        let row = |row: Option<u16>| row.map_or(&[0; LANES], |row| registers.row(row));
+        let (wide_offset, offset) = (i64::from(part.offset) as u64, part.offset as u32);
+        let mut push = |space, addresses| {
+            accesses.push(MemoryAccess { addresses, ..self.blank(part, self.bytes, space, lanes) });
+        };
+        let narrow = |row: &[u32; LANES], add: u32| each_lane(|n| row[n].wrapping_add(add).into());
+        match self.addressing {
+            Addressing::Pointer { row, generic } => {
+                let (low, high) = (registers.row(row), registers.row(row + 1));
+                let pointer = |n: usize| u64::from(low[n]) | u64::from(high[n]) << 32;
+                push(Space::Global, each_lane(|n| pointer(n).wrapping_add(wide_offset)));
+                if generic {
+                    split_by_aperture(accesses);
+                }
+            }
+            Addressing::Based { base, row } => {
+                let base = registers.pair(base).wrapping_add(wide_offset);
+                let offsets = row.map_or(&LANE_WORDS, |row| registers.row(row));
+                push(Space::Global, each_lane(|n| base.wrapping_add(offsets[n].into())));
+            }
+            Addressing::Scratch { scalar, row: number } => {
+                let origin = scalar.read(registers).wrapping_add(offset);
+                push(Space::PrivateLane, narrow(row(number), origin));
+            }
+            Addressing::Local { row } => push(Space::Local, narrow(registers.row(row), offset)),
+            Addressing::LocalByLane => {
+                let origin = (registers.scalar(Registers::M0) & 0xffff).wrapping_add(offset);
+                push(Space::Local, narrow(&LANE_WORDS, origin));
+            }
+            Addressing::LocalFixed => push(Space::Local, [offset.into(); LANES]),
+            Addressing::Buffer { slot, scalar, index, row: number } => {
+                let buffer = Buffer::at(registers, slot, self.generation);
+                let scalar_offset = scalar.read(registers);
+                let origin = buffer.private_origin(scalar_offset, self.wave_size);
+                if let (Some(origin), None) = (origin, index) {
+                    return push(
+                        Space::PrivateLane,
+                        narrow(row(number), origin.wrapping_add(offset)),
+                    );
+                }
+                let element = |lane: u32| Element {
+                    lane,
+                    index: index.map(|row| registers.row(row)[lane as usize]),
+                    offset: row(number)[lane as usize],
+                    scalar_offset,
+                };
+                self.buffer_accesses(buffer, &element, part, lanes, accesses);
+            }
+        }
+    }
+
+    /// A load or store of several words is checked and swizzled word by word. It stays one access
+    /// as long as that makes no difference.
+    fn buffer_accesses(
+        &self,
+        buffer: Buffer,
+        element: &dyn Fn(u32) -> Element,
+        part: Part,
+        lanes: LaneMask,
+        accesses: &mut Vec<MemoryAccess>,
+    ) {
+        let locate = |part: Part, bytes: u32| {
+            let mut access = self.blank(part, bytes, Space::Global, lanes);
+            for lane in lanes.iter() {
+                let mut element = element(lane);
+                element.offset = element.offset.wrapping_add(part.offset as u32);
+                match buffer.address(element, bytes) {
+                    Some(address) => access.addresses[lane as usize] = address,
+                    None => access.discarded.0 |= 1 << lane,
+                }
+            }
+            access.lanes.0 &= !access.discarded.0;
+            access
+        };
+        let whole = locate(part, self.bytes);
+        if self.bytes <= 4 || whole.kind == Access::ReadWrite {
+            return accesses.push(whole);
+        }
+        let count = self.bytes as u16 / 4;
+        let words: Vec<_> = (0..count).map(|word| locate(part.word(word), 4)).collect();
+        let is_contiguous = words.iter().zip((0..).step_by(4)).all(|(word, offset)| {
+            let follows = |lane| word.address(lane) == whole.address(lane).wrapping_add(offset);
+            word.lanes == whole.lanes && word.lanes.iter().all(follows)
+        });
+        if is_contiguous { accesses.push(whole) } else { accesses.extend(words) }
+    }
+
+    fn lds_destination(&self, registers: &Registers, lanes: LaneMask) -> MemoryAccess {
+        let part = self.parts[0];
+        let origin = (registers.scalar(Registers::M0) & 0x3_fffc).wrapping_add(part.offset as u32);
+        let stride = if self.bytes > 4 { 16 } else { 4 };
+        MemoryAccess {
+            kind: Access::Write,
+            addresses: each_lane(|lane| origin.wrapping_add(lane as u32 * stride).into()),
+            ..self.blank(part, self.bytes.max(4), Space::Local, lanes)
+        }
+    }
+}
+
+/// Four times each lane's number.
+const LANE_WORDS: [u32; LANES] = {
+    let mut words = [0; LANES];
+    let mut lane = 0;
+    while lane < LANES {
+        words[lane] = 4 * lane as u32;
+        lane += 1;
+    }
+    words
+};
+
+#[inline(always)]
+fn each_lane(address: impl Fn(usize) -> u64) -> [u64; LANES] {
+    std::array::from_fn(address)
+}
+
+/// Replaces the last access, whose addresses are generic, by one for each space that it reaches.
+fn split_by_aperture(accesses: &mut Vec<MemoryAccess>) {
+    let Some(mut generic) = accesses.pop() else { return };
+    let spaces = [Space::Global, Space::Local, Space::PrivateLane];
+    let mut lanes = [0; 3];
+    for lane in generic.lanes.iter() {
+        let offset = &mut generic.addresses[lane as usize];
+        let address = Address::new(Space::Generic, *offset).resolve_generic();
+        *offset = address.offset;
+        lanes[spaces.iter().position(|space| *space == address.space).unwrap_or(0)] |= 1 << lane;
+    }
+    for (space, lanes) in spaces.into_iter().zip(lanes).filter(|(_, lanes)| *lanes != 0) {
+        accesses.push(MemoryAccess { space, lanes: LaneMask(lanes), ..generic.clone() });
+    }
+}
