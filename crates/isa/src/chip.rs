@@ -1,6 +1,10 @@
 //! The table of supported processors.
 
+use std::collections::BTreeSet;
 use std::fmt;
+
+use crate::table::Table;
+use crate::{Encoding, Op};
 
 /// The major version of the instruction set. CDNA is `Gfx9`; RDNA 2, 3 and 4 follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -9,6 +13,12 @@ pub enum Generation {
     Gfx10,
     Gfx11,
     Gfx12,
+}
+
+impl Generation {
+    pub const fn number(self) -> u32 {
+        9 + self as u32
+    }
 }
 
 /// Processors that share one instruction set, named after the best known of them.
@@ -178,6 +188,13 @@ impl Chip {
     pub fn has_architected_flat_scratch(&self) -> bool {
         matches!(self.family, Family::Gfx942 | Family::Gfx950)
             || self.generation >= Generation::Gfx11
+    }
+
+    /// Every operation that decodes, once for each encoding that has it.
+    pub fn operations(&self) -> Vec<(Encoding, Op)> {
+        let rows = Table::of(self.family).rows();
+        let operations: BTreeSet<_> = rows.map(|row| (row.format.encoding, row.op())).collect();
+        operations.into_iter().collect()
     }
 
     /// The most LDS that one work-group can have, in bytes.

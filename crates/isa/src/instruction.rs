@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::decode::Encoded;
 use crate::{Chip, Modifiers, Operand};
 
 /// What an instruction does, whatever the chip calls it.
@@ -53,6 +54,17 @@ pub enum Encoding {
     LdsDirect,
 }
 
+impl Encoding {
+    #[rustfmt::skip]
+    pub(crate) const ALL: [Self; 23] = [
+        Self::Sop1, Self::Sop2, Self::Sopc, Self::Sopk, Self::Sopp, Self::Smem,
+        Self::Vop1, Self::Vop2, Self::Vopc, Self::Vop3, Self::Vop3p, Self::Vopd,
+        Self::Ds, Self::Flat, Self::Global, Self::Scratch, Self::Buffer, Self::TypedBuffer,
+        Self::Image, Self::Sample, Self::Export, Self::Interpolation, Self::LdsDirect,
+    ];
+}
+
+/// A decoded instruction. It displays as LLVM's assembly text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Instruction {
     pub chip: &'static Chip,
@@ -72,12 +84,14 @@ pub struct Instruction {
     /// scales of `v_mfma_scale_*` are fourth and fifth. A destination that is also read
     /// (`v_fmac_f32`, `s_addk_i32`) is not repeated here.
     pub src: [Option<Operand>; 5],
-    /// The 16-bit constant of the SOPK and SOPP formats.
+    /// The 16-bit constant of the SOPK and SOPP formats; also the message of
+    /// `s_sendmsg_rtn_*` and the mode of `s_set_gpr_idx_on`.
     pub immediate: u16,
     pub modifiers: Modifiers,
     pub memory: Memory,
     /// The second half of a dual issue. Both halves read before either writes.
     pub dual: Option<Box<Instruction>>,
+    pub(crate) encoded: Encoded,
 }
 
 /// The operands and fields of a memory instruction. What is `off` or `null` is `None`.
@@ -136,6 +150,14 @@ pub struct HardwareRegister {
 impl HardwareRegister {
     pub const MODE: u8 = 1;
     pub const STATUS: u8 = 2;
+
+    pub(crate) fn from_bits(bits: u16) -> Self {
+        Self {
+            id: (bits & 63) as u8,
+            offset: (bits >> 6 & 31) as u8,
+            width: (bits >> 11) as u8 + 1,
+        }
+    }
 }
 
 /// A count of a wave's unfinished memory operations.
@@ -152,6 +174,11 @@ pub enum Counter {
     Export,
     Sample,
     Bvh,
+}
+
+impl Counter {
+    pub const ALL: [Self; 7] =
+        [Self::Load, Self::Store, Self::Lds, Self::Scalar, Self::Export, Self::Sample, Self::Bvh];
 }
 
 /// Waits until at most `pending` operations of `counter` are unfinished.
@@ -181,17 +208,11 @@ impl Instruction {
 
     /// The immediate, read as `s_getreg_b32` and `s_setreg_*` read it.
     pub fn hardware_register(&self) -> HardwareRegister {
-        let bits = self.immediate;
-        HardwareRegister {
-            id: (bits & 63) as u8,
-            offset: (bits >> 6 & 31) as u8,
-            width: (bits >> 11) as u8 + 1,
-        }
+        HardwareRegister::from_bits(self.immediate)
     }
-}
 
-impl fmt::Display for Instruction {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.op.fmt(f)
+    /// What this chip calls the instruction, with any encoding suffix.
+    pub fn mnemonic(&self) -> &'static str {
+        self.encoded.row.mnemonic
     }
 }

@@ -67,6 +67,19 @@ pub enum InlineFloat {
 }
 
 impl InlineFloat {
+    /// In the order of their codes.
+    pub const ALL: [Self; 9] = [
+        Self::Half,
+        Self::MinusHalf,
+        Self::One,
+        Self::MinusOne,
+        Self::Two,
+        Self::MinusTwo,
+        Self::Four,
+        Self::MinusFour,
+        Self::InverseTwoPi,
+    ];
+
     pub fn f16_bits(self) -> u16 {
         [0x3800, 0xb800, 0x3c00, 0xbc00, 0x4000, 0xc000, 0x4400, 0xc400, 0x3118][self as usize]
     }

@@ -1,0 +1,73 @@
+//! LLVM 22's disassembler, the one behind `llvm-mc` and `llvm-objdump`, called as a library.
+//!
+//! It crashes on some garbage, so it is only ever given words that we made.
+
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ptr::null_mut;
+use std::sync::OnceLock;
+
+use isa::Chip;
+use isa::table::Words;
+
+const LIBRARY: &CStr = c"libLLVM.so.22.1";
+
+type Pointer = *mut c_void;
+type Text = *const c_char;
+type Initialize = unsafe extern "C" fn();
+type Create = unsafe extern "C" fn(Text, Text, Text, Pointer, c_int, Pointer, Pointer) -> Pointer;
+type Disassemble = unsafe extern "C" fn(Pointer, *const u32, u64, u64, *mut u8, usize) -> usize;
+
+fn load() -> (Create, Disassemble) {
+    use std::mem::transmute;
+    // SAFETY: the names are NUL-terminated, every pointer is checked, and the types are those that
+    // llvm-c/Target.h and llvm-c/Disassembler.h declare.
+    unsafe {
+        let library = libc::dlopen(LIBRARY.as_ptr(), libc::RTLD_LAZY);
+        assert!(!library.is_null(), "cannot load {LIBRARY:?}: install the package llvm-22");
+        let find = |name: &CStr| {
+            let symbol = libc::dlsym(library, name.as_ptr());
+            assert!(!symbol.is_null(), "{LIBRARY:?} lacks {name:?}");
+            symbol
+        };
+        transmute::<Pointer, Initialize>(find(c"LLVMInitializeAMDGPUTargetInfo"))();
+        transmute::<Pointer, Initialize>(find(c"LLVMInitializeAMDGPUTargetMC"))();
+        transmute::<Pointer, Initialize>(find(c"LLVMInitializeAMDGPUDisassembler"))();
+        (
+            transmute::<Pointer, Create>(find(c"LLVMCreateDisasmCPUFeatures")),
+            transmute::<Pointer, Disassemble>(find(c"LLVMDisasmInstruction")),
+        )
+    }
+}
+
+/// A disassembler for one chip and wave size. It lives as long as the process.
+pub struct Llvm {
+    context: Pointer,
+    disassemble: Disassemble,
+}
+
+impl Llvm {
+    pub fn new(chip: &Chip, wave_size: u32) -> Self {
+        static FUNCTIONS: OnceLock<(Create, Disassemble)> = OnceLock::new();
+        let &(create, disassemble) = FUNCTIONS.get_or_init(load);
+        let name = CString::new(chip.name).expect("a chip's name has no NUL");
+        let features = if wave_size == 64 { c"+wavefrontsize64" } else { c"+wavefrontsize32" };
+        let (triple, none) = (c"amdgcn-amd-amdhsa".as_ptr(), null_mut());
+        // SAFETY: the strings are NUL-terminated, and the callbacks may be null.
+        let context =
+            unsafe { create(triple, name.as_ptr(), features.as_ptr(), none, 0, none, none) };
+        assert!(!context.is_null(), "LLVM has no disassembler for {chip}");
+        Self { context, disassemble }
+    }
+
+    /// The size and text of the instruction that `words` start with, unless LLVM finds fault.
+    pub fn disassemble(&self, words: &Words) -> Option<(usize, String)> {
+        let mut buffer = [0; 400];
+        let (text, capacity, length) =
+            (buffer.as_mut_ptr(), buffer.len(), size_of_val(words) as u64);
+        // SAFETY: the context is live, and both buffers have the lengths given.
+        let size =
+            unsafe { (self.disassemble)(self.context, words.as_ptr(), length, 0, text, capacity) };
+        let text = CStr::from_bytes_until_nul(&buffer).ok()?.to_str().ok()?.trim_ascii();
+        (size != 0 && !text.contains("/*") && !text.contains("; ")).then(|| (size, text.to_owned()))
+    }
+}
