@@ -1,0 +1,70 @@
+//! Command files, and scripts in other languages.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::{Dashed, Error, Options, Result, Session, Shell, bail, words};
+
+/// How deep files may source each other.
+const MAX_DEPTH: usize = 64;
+
+type Runner = fn(&mut Session, &Path) -> Result;
+
+#[derive(Default)]
+struct Sourcing {
+    /// By the ending of a file's name.
+    languages: BTreeMap<&'static str, Runner>,
+    depth: usize,
+}
+
+/// Has `source` and `-x` give files that end with `.EXTENSION` to `run`.
+pub fn add_language(shell: &Shell, extension: &'static str, run: Runner) {
+    shell.state::<Sourcing>().borrow_mut().languages.insert(extension, run);
+}
+
+pub(super) fn source(session: &mut Session, arguments: &str) -> Result {
+    let (options, name) = Options::take(&[Dashed::Flag("s"), Dashed::Flag("v")], arguments)?;
+    if name.is_empty() {
+        bail!("source command requires file name of file to source.");
+    }
+    let mut path = PathBuf::from(words::expand_tilde(name));
+    if !path.exists() && (options.is_on("s") || !name.contains('/')) {
+        let directories = session.shell.text("directories");
+        let mut places = directories.split(':').map(|directory| Path::new(directory).join(&path));
+        path = places.find(|place| place.is_file()).unwrap_or(path);
+    }
+    if options.is_on("v") {
+        session.with_setting("trace-commands", "on", |session| source_file(session, &path))
+    } else {
+        source_file(session, &path)
+    }
+}
+
+/// Runs a file up to its first error.
+pub fn source_file(session: &mut Session, path: &Path) -> Result {
+    let bytes = std::fs::read(path).map_err(|error| Error::file(path.display(), &error))?;
+    let state = session.shell.state::<Sourcing>();
+    if state.borrow().depth >= MAX_DEPTH {
+        bail!("Command files are nested more than {MAX_DEPTH} deep.");
+    }
+    let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or_default();
+    let language = state.borrow().languages.get(extension).copied();
+    state.borrow_mut().depth += 1;
+    let result = match language {
+        Some(run) => run(session, path),
+        None => run_commands(session, path, &String::from_utf8_lossy(&bytes)),
+    };
+    state.borrow_mut().depth -= 1;
+    result
+}
+
+fn run_commands(session: &mut Session, path: &Path, text: &str) -> Result {
+    let lines = text.trim_start_matches('\u{feff}').lines().map(String::from).collect();
+    session.execute_lines(lines, None, &|| false).map_err(|(line, error)| match error {
+        Error::Interrupted => error,
+        _ => Error::new(format!(
+            "{}:{line}: Error in sourced command file:\n{error}",
+            path.display()
+        )),
+    })
+}

@@ -1,0 +1,162 @@
+//! Running one line, with its hooks and repetition.
+
+use std::cell::{Cell, RefCell};
+
+use super::registry::join;
+use crate::{Command, Result, Session, bail, outln, words};
+
+/// How deep commands may run each other. It keeps endless recursion off the end of the stack.
+const MAX_DEPTH: usize = 4000;
+
+#[derive(Default)]
+pub(super) struct Execution {
+    interactive: Cell<bool>,
+    depth: Cell<usize>,
+    /// What an empty line runs.
+    repeat: RefCell<String>,
+    /// What it ran before the running command was typed.
+    previous: RefCell<String>,
+    /// The name of the command that the user typed, while it runs.
+    typed: RefCell<Option<String>>,
+    repeating: Cell<bool>,
+    /// Whether the engine has called up, so that its request cannot be waited for.
+    in_hook: Cell<bool>,
+    /// The commands whose hooks are running, and so do not run again.
+    hooked: RefCell<Vec<String>>,
+}
+
+impl Session<'_> {
+    /// Runs a line that the user typed at the prompt. An empty one repeats the last.
+    pub fn execute_typed(&mut self, line: &str) -> Result {
+        let shell = self.shell.clone();
+        let execution = &shell.execution;
+        let repeating = line.trim().is_empty();
+        let line = if repeating { execution.repeat.borrow().clone() } else { line.to_owned() };
+        let command = shell.find(&line).ok();
+        let repeats = command.as_ref().is_none_or(|command| command.repeats);
+        let previous = execution.repeat.replace(if repeats { line.clone() } else { String::new() });
+        execution.previous.replace(previous);
+        execution.typed.replace(command.map(|command| command.name.clone()));
+        execution.repeating.set(repeating);
+        let result = self.execute_as(&line, true);
+        execution.typed.take();
+        execution.repeating.set(false);
+        result
+    }
+
+    /// Runs one command. `interactive` says whether it talks as to a person: see `is_interactive`.
+    pub fn execute_as(&mut self, line: &str, interactive: bool) -> Result {
+        let previous = self.shell.execution.interactive.replace(interactive);
+        let result = self.execute(line);
+        self.shell.execution.interactive.set(previous);
+        result
+    }
+
+    /// Runs a script for one of the engine's `Hooks`, while the program's run is still under way.
+    pub fn execute_in_hook(&mut self, text: &str) -> Result {
+        let previous = self.shell.execution.in_hook.replace(true);
+        let result = self.execute_script(text);
+        self.shell.execution.in_hook.set(previous);
+        result
+    }
+
+    /// Runs one command, as interactive as the command that is running.
+    pub fn execute(&mut self, line: &str) -> Result {
+        let line = line.trim_start();
+        if line.is_empty() || line.starts_with('#') {
+            return Ok(());
+        }
+        let depth = self.shell.execution.depth.get();
+        if depth >= MAX_DEPTH {
+            bail!("Commands are nested more than {MAX_DEPTH} deep.");
+        }
+        if self.shell.boolean("trace-commands") {
+            outln!(self, "{}{line}", "+".repeat(self.shell.scripts.borrow().len().max(1)));
+        }
+        self.shell.execution.depth.set(depth + 1);
+        let result = self.dispatch(line);
+        self.shell.execution.depth.set(depth);
+        result
+    }
+
+    fn dispatch(&mut self, line: &str) -> Result {
+        let found = self.shell.registry.borrow().find(line)?;
+        let command = &found.command;
+        let warning = self.shell.registry.borrow_mut().take_warning(&found);
+        warning.inspect(|warning| outln!(self, "{warning}"));
+        // A prompt usually ends with a space.
+        let keeps_spaces = command.name == "set prompt";
+        let arguments = if keeps_spaces { found.arguments } else { found.arguments.trim_end() };
+        self.run_hook("hook", &command.name)?;
+        let called = self.call(command, &join(&found.defaults, arguments));
+        if self.shell.execution.in_hook.get() {
+            called?;
+        } else {
+            called.and(self.wait())?;
+            self.run_breakpoint_commands()?;
+        }
+        self.run_hook("hookpost", &command.name)
+    }
+
+    fn call(&mut self, command: &Command, arguments: &str) -> Result {
+        match &command.handler {
+            Some(handler) => handler(self, arguments),
+            None => match words::split_first(&command.name) {
+                ("show", prefix) => {
+                    self.show_settings(prefix);
+                    Ok(())
+                }
+                _ => self.execute(&format!("help {}", command.name)),
+            },
+        }
+    }
+
+    /// Runs the user's `KIND-NAME` command, if there is one: `run_hook("hook", "stop")`.
+    pub fn run_hook(&mut self, kind: &str, name: &str) -> Result {
+        let (prefix, word) = name.rsplit_once(' ').unwrap_or(("", name));
+        let hook = self.shell.registry.borrow().get(&join(prefix, &format!("{kind}-{word}")));
+        let shell = self.shell.clone();
+        let hooked = &shell.execution.hooked;
+        let Some(hook) = hook.filter(|_| !hooked.borrow().iter().any(|other| other == name)) else {
+            return Ok(());
+        };
+        hooked.borrow_mut().push(name.into());
+        let result = self.call(&hook, "");
+        hooked.borrow_mut().pop();
+        result
+    }
+
+    /// The command that the user typed before this one, which an empty line now runs again.
+    pub(crate) fn previous_command(&self) -> Result<String> {
+        let execution = &self.shell.execution;
+        let previous = execution.previous.borrow().clone();
+        execution.repeat.replace(previous.clone());
+        if previous.is_empty() {
+            bail!("No previous command to relaunch");
+        }
+        Ok(previous)
+    }
+
+    /// Whether the user gave the running command directly. Then it may ask and chat.
+    pub fn is_interactive(&self) -> bool {
+        self.shell.execution.interactive.get()
+    }
+
+    /// Whether the running command comes from an empty line.
+    pub fn is_repeating(&self) -> bool {
+        self.shell.execution.repeating.get()
+    }
+
+    /// Makes an empty line run the typed command with these arguments: `list` goes on with none.
+    pub fn repeat_with(&self, arguments: &str) {
+        let execution = &self.shell.execution;
+        if let (1, Some(name)) = (execution.depth.get(), &*execution.typed.borrow()) {
+            execution.repeat.replace(join(name, arguments));
+        }
+    }
+
+    /// Makes an empty line do nothing.
+    pub fn dont_repeat(&self) {
+        self.shell.execution.repeat.take();
+    }
+}

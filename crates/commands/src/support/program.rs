@@ -1,0 +1,122 @@
+//! Choosing the program to debug, and leaving it.
+
+use std::path::PathBuf;
+
+use super::command;
+use crate::{
+    Class, Command, Dashed, Options, Result, Session, Shell, Style, bail, complete, outln, words,
+};
+
+pub(super) fn register(shell: &Shell) {
+    shell.add(
+        Command::new(
+            "file",
+            Class::Files,
+            file,
+            "Choose the program to debug: an executable or a launch file.\n\
+             Usage: file [PROGRAM]\n\
+             With no argument, forget the program.",
+        )
+        .completer(complete::filename)
+        .no_repeat(),
+    );
+    shell.add(
+        command("quit", quit, "Leave the debugger.\nUsage: quit [STATUS]").aliases(&["q", "exit"]),
+    );
+}
+
+/// The file itself, or else the program of that name on the `PATH`.
+fn locate(name: &str) -> PathBuf {
+    let path = PathBuf::from(words::expand_tilde(name));
+    if path.exists() || name.contains('/') {
+        return path;
+    }
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let mut places = std::env::split_paths(&folders).map(|folder| folder.join(name));
+    places.find(|place| place.is_file()).unwrap_or(path)
+}
+
+fn file(session: &mut Session, arguments: &str) -> Result {
+    // Symbols are always read as they are needed.
+    let (_, arguments) = Options::take(&[Dashed::Flag("readnow")], arguments)?;
+    if session.engine.is_live() {
+        let question =
+            "A program is being debugged already.\nAre you sure you want to change the file?";
+        session.confirm(question, "File not changed.")?;
+    }
+    match &words::split_quoted(arguments)[..] {
+        [] => forget(session),
+        [name] => session.load_program(name),
+        [_, extra, ..] => bail!("Unrecognized argument \"{extra}\""),
+    }
+}
+
+fn forget(session: &mut Session) -> Result {
+    if session.is_interactive() {
+        outln!(session, "No executable file now.");
+    }
+    if let Some(path) = session.engine.program_path() {
+        session.confirm(
+            &format!("Discard symbol table from `{}'?", path.display()),
+            "Not confirmed.",
+        )?;
+    }
+    session.engine.unload_program();
+    if session.is_interactive() {
+        outln!(session, "No symbol file now.");
+    }
+    Ok(())
+}
+
+impl Session<'_> {
+    /// What `file NAME` does.
+    pub fn load_program(&mut self, name: &str) -> Result {
+        let path = locate(name);
+        if self.engine.program_path().is_some() && path.exists() {
+            self.confirm(
+                &format!("Load new symbol table from \"{}\"?", path.display()),
+                "Not confirmed.",
+            )?;
+        }
+        self.engine.load_program(&path)?;
+        if self.is_interactive() {
+            let name = self.styled(Style::File, path.display());
+            outln!(self, "Reading symbols from {name}...");
+            if self
+                .engine
+                .program()
+                .modules()
+                .first()
+                .is_some_and(|module| !module.has_debug_info())
+            {
+                outln!(self, "(No debugging symbols found in {name})");
+            }
+        }
+        Ok(())
+    }
+}
+
+fn quit(session: &mut Session, arguments: &str) -> Result {
+    let status = if arguments.is_empty() { 0 } else { session.evaluate_integer(arguments)? };
+    if session.engine.is_live() {
+        let fate = if session.engine.was_attached() { "detached" } else { "killed" };
+        let inferior = crate::threads::describe_inferior(session);
+        let question = format!(
+            "A debugging session is active.\n\n\tInferior 1 [{inferior}] will be {fate}.\n\nQuit anyway?"
+        );
+        session.confirm(&question, "Not confirmed.")?;
+    }
+    session.shell.request_exit(status as i32);
+    Ok(())
+}
+
+/// Kills a program that the debugger started, and lets go of one that it attached to.
+pub fn leave(session: &mut Session) -> Result {
+    if session.engine.is_live() && session.engine.was_attached() {
+        session.engine.detach()?;
+        session.deliver_events();
+    } else if session.engine.is_live() {
+        session.engine.kill()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,69 @@
+//! The user's shell and working directory.
+
+use std::io::Write;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, ExitStatus, Stdio};
+
+use crate::{Dashed, Error, Options, Result, Session, Style, bail, outln, words};
+
+fn record_status(session: &mut Session, status: ExitStatus) {
+    // A Ctrl-C meanwhile was meant for the child.
+    engine::take_interrupt();
+    session.set_variable("_shell_exitcode", status.code());
+    session.set_variable("_shell_exitsignal", status.signal());
+}
+
+pub(super) fn shell(session: &mut Session, line: &str) -> Result {
+    let program = std::env::var("SHELL").unwrap_or_else(|_| "/bin/sh".into());
+    let mut command = Command::new(&program);
+    if !line.is_empty() {
+        command.args(["-c", line]);
+    }
+    session.flush();
+    let status = command.status().map_err(|error| Error::file(program, &error))?;
+    record_status(session, status);
+    Ok(())
+}
+
+pub(super) fn make(session: &mut Session, arguments: &str) -> Result {
+    shell(session, &format!("make {arguments}"))
+}
+
+pub(super) fn pipe(session: &mut Session, arguments: &str) -> Result {
+    let (options, arguments) = Options::take(&[Dashed::Valued("d")], arguments)?;
+    if arguments.is_empty() {
+        bail!("Missing COMMAND");
+    }
+    let Some((line, filter)) = arguments.split_once(options.value("d").unwrap_or("|")) else {
+        bail!("Missing delimiter before SHELL_COMMAND");
+    };
+    let line = if line.trim().is_empty() { session.previous_command()? } else { line.into() };
+    if filter.trim().is_empty() {
+        bail!("Missing SHELL_COMMAND");
+    }
+    let (result, output) = session.capture(|session| session.execute(&line));
+    session.flush();
+    let mut child = Command::new("/bin/sh").args(["-c", filter]).stdin(Stdio::piped()).spawn()?;
+    if let Some(mut input) = child.stdin.take() {
+        // A filter such as `head` may stop reading early.
+        let _ = input.write_all(output.as_bytes());
+    }
+    record_status(session, child.wait()?);
+    result
+}
+
+pub(super) fn cd(session: &mut Session, arguments: &str) -> Result {
+    let directory = words::expand_tilde(if arguments.is_empty() { "~" } else { arguments });
+    std::env::set_current_dir(&directory).map_err(|error| Error::file(directory, &error))?;
+    if session.is_interactive() { pwd(session, "") } else { Ok(()) }
+}
+
+pub(super) fn pwd(session: &mut Session, arguments: &str) -> Result {
+    if !arguments.is_empty() {
+        bail!("The \"pwd\" command does not take an argument: {arguments}");
+    }
+    let directory =
+        std::env::current_dir().map_err(|error| Error::file("The working directory", &error))?;
+    outln!(session, "Working directory {}.", session.styled(Style::File, directory.display()));
+    Ok(())
+}
