@@ -3,19 +3,33 @@
 //! A [`Module`] is one ELF file at one address, and a [`Program`] is all the modules of a process,
 //! host and GPU. Every address that goes in or comes out is a run-time address.
 
+mod block;
+mod dwarf;
+mod elf;
 mod error;
+mod expression;
 mod location;
+mod module;
+mod names;
 mod program;
+mod source;
 mod spec;
+mod symbol;
 mod types;
+mod variable;
 
+pub use block::{Block, Compilation, InlineFrame};
+pub use dwarf::Language;
+pub use elf::{Section, set_debug_directories};
 pub use error::{Error, Result};
+pub use expression::Expression;
 pub use location::{Contents, Location, Machine, Piece, Storage};
-pub use program::{
-    Block, Class, ElfSymbol, InlineFrame, Language, Line, Module, Position, Program, Scope,
-    Section, Site, SourceFile, Symbol, demangle,
-};
+pub use module::{ElfSymbol, Module};
+pub use names::{canonical, demangle};
+pub use program::{Program, Scope, Site};
+pub use source::{Line, Position, SourceFile};
 pub use spec::{LineOffset, Spec};
+pub use symbol::{Class, Symbol};
 pub use types::{
     Access, Array, Base, BaseOffset, Bits, Enum, Enumerator, Field, FloatFormat, Kind, Members,
     Method, NestedType, Qualifiers, Record, RecordKind, Signature, StaticField, TemplateArgument,
