@@ -1,25 +1,34 @@
 //! What each arithmetic instruction computes, over all lanes at once.
+//!
+//! [`compile`] turns a decoded instruction into an [`Operation`], once; running that is one
+//! indirect call.
+//!
+//! - `vector` and `scalar` say what each instruction means, without its modifiers.
+//! - `lower` resolves operands, and turns modifiers into steps before and after the meaning.
+//! - `simd` runs the common meanings on many lanes at a time. `lane` runs the rare ones a lane at a
+//!   time, and takes over whenever the host's arithmetic might not match the GPU's: NaNs, unusual
+//!   modes, exceptions. It computes with `float`, which is exact.
+//! - `routing` and [`matrix`] hold the instructions in which lanes read other lanes.
 
+mod float;
+mod lane;
+mod lower;
+pub mod matrix;
 mod mode;
+mod operation;
 mod registers;
+mod routing;
+mod scalar;
+mod simd;
+mod types;
+mod vector;
 
 pub use mode::{Exceptions, Mode};
+pub use operation::Operation;
 pub use registers::{LANES, Registers, Row};
-
-/// An instruction made ready to run.
-pub struct Operation {
-    run: fn(&mut Registers) -> Exceptions,
-}
-
-impl Operation {
-    /// Runs the instruction, and returns the exceptions that it raised and MODE enables.
-    #[inline(always)]
-    pub fn run(&self, registers: &mut Registers) -> Exceptions {
-        (self.run)(registers)
-    }
-}
+pub use routing::Routing;
 
 /// Prepares an instruction that touches registers only. Any other gives `None`.
 pub fn compile(instruction: &isa::Instruction) -> Option<Operation> {
-    (instruction.op.name() == "v_nop").then_some(Operation { run: |_| Exceptions::NONE })
+    lower::lower(instruction, simd::Cpu::best())
 }

@@ -2,12 +2,26 @@
 
 use std::ops::{BitAnd, BitOr, BitOrAssign};
 
+use crate::float::{Format, Rounding};
+
 /// The MODE register, in the hardware's layout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mode(pub u32);
 
 impl Mode {
-    const EXCEPTIONS_SHIFT: u32 = 12;
+    pub(crate) const EXCEPTIONS_SHIFT: u32 = 12;
+    pub(crate) const EXCEPTIONS: u32 = 0x7f << Self::EXCEPTIONS_SHIFT;
+    /// The rounding and denormal fields of `f32`.
+    pub(crate) const SINGLE: u32 = 0x33;
+    /// The rounding and denormal fields of `f16` and `f64`.
+    pub(crate) const HALF_AND_DOUBLE: u32 = 0xcc;
+    pub(crate) const DX10_CLAMP: u32 = 1 << 8;
+    pub(crate) const IEEE: u32 = 1 << 9;
+    pub(crate) const SATURATE_HALVES: u32 = 1 << 23;
+    /// On gfx9, M0 holds an index that is added to register numbers.
+    pub(crate) const INDEXING: u32 = 1 << 27;
+    /// What HIP kernels ask for: round to nearest, keep denormals, IEEE NaN rules, no traps.
+    pub(crate) const USUAL: Self = Self(0x3f0);
 
     /// The mode that a kernel starts in, from its descriptor's COMPUTE_PGM_RSRC1 and RSRC2.
     /// gfx12 gives the bits of DX10_CLAMP and IEEE other meanings, so it passes `false`.
@@ -23,12 +37,37 @@ impl Mode {
     pub fn enabled(self) -> Exceptions {
         Exceptions((self.0 >> Self::EXCEPTIONS_SHIFT & 0x7f) as u8)
     }
+
+    pub(crate) fn has(self, bit: u32) -> bool {
+        self.0 & bit != 0
+    }
+
+    pub(crate) fn rounding(self, format: Format) -> Rounding {
+        [Rounding::Nearest, Rounding::Up, Rounding::Down, Rounding::TowardZero]
+            [self.fields(format) as usize & 3]
+    }
+
+    pub(crate) fn keeps_denormal_inputs(self, format: Format) -> bool {
+        self.fields(format) & 0x10 != 0
+    }
+
+    pub(crate) fn keeps_denormal_results(self, format: Format) -> bool {
+        self.fields(format) & 0x20 != 0
+    }
+
+    /// A format's rounding and denormal fields, moved to where those of `f32` are.
+    fn fields(self, format: Format) -> u32 {
+        match format {
+            Format::F32 => self.0,
+            Format::F16 | Format::F64 => self.0 >> 2,
+            _ => Self::USUAL.0,
+        }
+    }
 }
 
-/// What HIP kernels ask for: round to nearest, keep denormals, IEEE NaN rules, no traps.
 impl Default for Mode {
     fn default() -> Self {
-        Self(0x3f0)
+        Self::USUAL
     }
 }
 

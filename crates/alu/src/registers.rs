@@ -25,8 +25,23 @@ pub struct Registers {
     pub mode: Mode,
     /// The float exceptions raised so far, as in TRAPSTS. Only those enabled in MODE are recorded.
     pub exceptions: Exceptions,
-    /// Indexed by a byte, so that no access needs a check. Slots from 128 up belong to this crate.
-    pub(crate) scalars: [u32; 256],
+    pub(crate) new_nans: u64,
+    /// Long enough that no slot number, and no pair, needs a check.
+    scalars: [u32; 257],
+}
+
+/// Slots and rows past those that a program can name. They hold what one step of an instruction
+/// hands to the next.
+pub(crate) mod spare {
+    /// A pair that is always zero.
+    pub const ZERO: u8 = 128;
+    /// A pair that is always the mask of lane 0.
+    pub const FIRST_LANE: u8 = 130;
+    /// A pair that nothing reads.
+    pub const DISCARD: u8 = 132;
+    pub const FIRST_SLOT: u8 = 134;
+    pub const FIRST_ROW: u16 = 512;
+    pub const END_OF_ROWS: u16 = FIRST_ROW + 32;
 }
 
 impl Registers {
@@ -43,12 +58,15 @@ impl Registers {
     pub const ROWS: usize = 512;
 
     pub fn new() -> Self {
+        let mut scalars = [0; 257];
+        scalars[usize::from(spare::FIRST_LANE)] = 1;
         Self {
             rows: Rows::new(),
             scc: false,
             mode: Mode::default(),
             exceptions: Exceptions::NONE,
-            scalars: [0; 256],
+            new_nans: 0,
+            scalars,
         }
     }
 
@@ -65,13 +83,30 @@ impl Registers {
     /// Two slots as one value, the low half first.
     #[inline(always)]
     pub fn pair(&self, slot: u8) -> u64 {
-        self.scalar(slot) as u64 | (self.scalar(slot.wrapping_add(1)) as u64) << 32
+        self.scalar(slot) as u64 | (self.scalars[slot as usize + 1] as u64) << 32
     }
 
     #[inline(always)]
     pub fn set_pair(&mut self, slot: u8, value: u64) {
         self.set_scalar(slot, value as u32);
-        self.set_scalar(slot.wrapping_add(1), (value >> 32) as u32);
+        self.scalars[slot as usize + 1] = (value >> 32) as u32;
+    }
+
+    /// A lane mask: one slot in a wave of 32 lanes, and a pair in a wave of 64.
+    #[inline(always)]
+    pub fn mask(&self, slot: u8, wave64: bool) -> u64 {
+        if wave64 { self.pair(slot) } else { self.scalar(slot) as u64 }
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_mask(&mut self, slot: u8, wave64: bool, lanes: u64) {
+        if wave64 { self.set_pair(slot, lanes) } else { self.set_scalar(slot, lanes as u32) }
+    }
+
+    /// The lanes in which an instruction has made a NaN out of numbers since the last call.
+    /// The steps of a division by infinity do so too, though its result is a number.
+    pub fn take_new_nans(&mut self) -> u64 {
+        std::mem::take(&mut self.new_nans)
     }
 
     /// The slots that a program can name.
@@ -119,6 +154,27 @@ impl Registers {
         // SAFETY: as in `rows`, and `self` is borrowed exclusively.
         unsafe { self.rows.first.cast().as_mut() }
     }
+
+    /// A row's lanes, spare rows included.
+    #[inline(always)]
+    pub(crate) fn lanes(&self, row: u16) -> &[u32; LANES] {
+        assert!(row < spare::END_OF_ROWS);
+        // SAFETY: the row lies within the storage.
+        unsafe { &self.rows.first.add(row as usize).as_ref().0 }
+    }
+
+    #[inline(always)]
+    pub(crate) fn lanes_mut(&mut self, row: u16) -> &mut [u32; LANES] {
+        assert!(row < spare::END_OF_ROWS);
+        // SAFETY: the row lies within the storage, and `self` is borrowed exclusively.
+        unsafe { &mut self.rows.first.add(row as usize).as_mut().0 }
+    }
+
+    /// Lane 0 of row 0. All rows follow it, up to the last spare one.
+    #[inline(always)]
+    pub(crate) fn first_word(&mut self) -> *mut u32 {
+        self.rows.first.as_ptr().cast()
+    }
 }
 
 impl Default for Registers {
@@ -141,7 +197,7 @@ unsafe impl Sync for Rows {}
 
 impl Rows {
     fn new() -> Self {
-        let mut storage = vec![0u32; (Registers::ROWS + 1) * LANES];
+        let mut storage = vec![0u32; (usize::from(spare::END_OF_ROWS) + 1) * LANES];
         let start = storage.as_mut_ptr();
         let first = start.wrapping_add(start.align_offset(align_of::<Row>())).cast();
         Self { first: NonNull::new(first).expect("a vector is never at null"), _storage: storage }

@@ -1,0 +1,357 @@
+//! The loop that runs a [`Meaning`] over a wave's lanes.
+
+use std::mem::MaybeUninit;
+
+use super::portable::Portable;
+use super::{Cpu, Words};
+use crate::operation::{Kernel, Source};
+use crate::{Exceptions, LANES, Mode, Operation, Registers, lane};
+
+/// What an instruction computes, for any kind of [`Words`]. The macros below define one in place.
+pub trait Meaning {
+    const SHAPE: Shape;
+
+    fn apply<W: Words>(inputs: Inputs<W>) -> Output<W>;
+}
+
+/// Which parts of [`Inputs`] and [`Output`] a meaning uses.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    /// The words of each source.
+    sources: [usize; 3],
+    /// The words of the result.
+    result: usize,
+    takes_flag: bool,
+    gives_flag: bool,
+    /// The bits of MODE that must have their usual values.
+    mode: u32,
+}
+
+impl Shape {
+    pub const fn new(sources: [usize; 3], result: usize) -> Self {
+        Self { sources, result, takes_flag: false, gives_flag: false, mode: Mode::INDEXING }
+    }
+
+    /// One word from `count` sources of one word.
+    pub const fn words(count: usize) -> Self {
+        Self::new([1, (count > 1) as usize, (count > 2) as usize], 1)
+    }
+
+    pub const fn taking_flag(self) -> Self {
+        Self { takes_flag: true, ..self }
+    }
+
+    pub const fn giving_flag(self) -> Self {
+        Self { gives_flag: true, ..self }
+    }
+
+    /// Marks a meaning as holding only while these bits of MODE are as usual, and nothing traps.
+    pub const fn in_usual(self, mode: u32) -> Self {
+        Self { mode: self.mode | mode | Mode::EXCEPTIONS, ..self }
+    }
+}
+
+pub struct Inputs<W> {
+    /// The low word of each source.
+    pub low: [W; 3],
+    pub high: [W; 3],
+    /// A mask: the carry or condition.
+    pub flag: W,
+    /// Each lane's number.
+    pub lane: W,
+}
+
+impl<W: Copy> Inputs<W> {
+    #[inline(always)]
+    pub fn pair(&self, source: usize) -> [W; 2] {
+        [self.low[source], self.high[source]]
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Output<W> {
+    words: [W; 2],
+    flag: W,
+    doubtful: W,
+}
+
+impl<W: Words> Output<W> {
+    #[inline(always)]
+    pub fn pair(words: [W; 2]) -> Self {
+        Self { words, flag: W::splat(0), doubtful: W::splat(0) }
+    }
+
+    #[inline(always)]
+    pub fn word(word: W) -> Self {
+        Self::pair([word; 2])
+    }
+
+    /// An `f32` result that is right unless it is a NaN.
+    #[inline(always)]
+    pub fn number(word: W) -> Self {
+        Self::word(word).unless(word.unordered(word))
+    }
+
+    #[inline(always)]
+    pub fn flag(flag: W) -> Self {
+        Self::word(flag).with_flag(flag)
+    }
+
+    #[inline(always)]
+    pub fn with_flag(self, flag: W) -> Self {
+        Self { flag, ..self }
+    }
+
+    /// Leaves the lanes of the mask `doubtful` to the instruction's exact, per-lane function.
+    #[inline(always)]
+    pub fn unless(self, doubtful: W) -> Self {
+        Self { doubtful: self.doubtful | doubtful, ..self }
+    }
+}
+
+/// A meaning, compiled for each kind of processor.
+#[derive(Clone, Copy)]
+pub struct Kernels(fn(Cpu) -> Kernel);
+
+impl Kernels {
+    pub fn of<M: Meaning>() -> Self {
+        Self(|cpu| match cpu {
+            Cpu::Portable => run::<Portable, M, 1>,
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Avx2 => run_avx2::<M>,
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Avx512 => run_avx512::<M>,
+        })
+    }
+
+    pub fn on(self, cpu: Cpu) -> Kernel {
+        self.0(cpu)
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,fma,f16c")]
+unsafe fn run_avx2<M: Meaning>(operation: &Operation, registers: &mut Registers) -> Exceptions {
+    // SAFETY: the caller's promise is passed on.
+    unsafe { run::<super::avx2::Avx2, M, 4>(operation, registers) }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f,avx512dq")]
+unsafe fn run_avx512<M: Meaning>(operation: &Operation, registers: &mut Registers) -> Exceptions {
+    // SAFETY: the caller's promise is passed on.
+    unsafe { run::<super::avx512::Avx512, M, 2>(operation, registers) }
+}
+
+/// One word of a source, vector after vector. A uniform source is one vector with a stride of
+/// zero, so one loop serves every mix of registers and constants.
+#[derive(Clone, Copy)]
+struct Stream<W> {
+    first: *const W,
+    stride: usize,
+}
+
+impl<W: Words> Stream<W> {
+    #[inline(always)]
+    fn new(
+        source: &Source,
+        word: usize,
+        registers: &mut Registers,
+        uniform: &mut MaybeUninit<W>,
+    ) -> Self {
+        if source.is_uniform() {
+            Self { first: uniform.write(W::splat(source.uniform_word(registers, word))), stride: 0 }
+        } else {
+            Self { first: row(source, word, registers), stride: 1 }
+        }
+    }
+
+    /// # Safety
+    /// The vector must lie within the wave's lanes, and the stream's storage must still be there.
+    #[inline(always)]
+    unsafe fn read(self, vector: usize) -> W {
+        // SAFETY: by the caller's promise; rows are aligned for any vector.
+        unsafe { *self.first.add(vector * self.stride) }
+    }
+}
+
+#[inline(always)]
+fn row<W>(source: &Source, word: usize, registers: &mut Registers) -> *mut W {
+    registers.first_word().wrapping_add((source.first_row() as usize + word) * LANES).cast()
+}
+
+static LANE_NUMBERS: crate::Row = {
+    let mut row = [0; LANES];
+    let mut lane = 0;
+    while lane < LANES {
+        row[lane] = lane as u32;
+        lane += 1;
+    }
+    crate::Row(row)
+};
+
+/// Runs `M` on blocks of `N` vectors, skipping the blocks without an active lane. A block is
+/// written only once all its results are known to be right.
+///
+/// # Safety
+/// The processor must have `W`'s extensions, and the operation's target must be a row.
+#[inline(always)]
+unsafe fn run<W: Words, M: Meaning, const N: usize>(
+    operation: &Operation,
+    registers: &mut Registers,
+) -> Exceptions {
+    if (registers.mode.0 ^ Mode::USUAL.0) & M::SHAPE.mode != 0 {
+        return lane::run(operation, registers);
+    }
+    let mut uniforms = [MaybeUninit::uninit(); 6];
+    let numbers = Stream { first: LANE_NUMBERS.0.as_ptr().cast::<W>(), stride: 1 };
+    let mut streams = [numbers; 6];
+    for (index, uniform) in uniforms.iter_mut().enumerate() {
+        if index / 3 < M::SHAPE.sources[index % 3] {
+            streams[index] =
+                Stream::new(&operation.sources[index % 3], index / 3, registers, uniform);
+        }
+    }
+    let active = operation.active_lanes(registers);
+    let flags_in =
+        if M::SHAPE.takes_flag { registers.mask(operation.flags, operation.wave64) } else { 0 };
+    let target = row::<W>(&operation.target, 0, registers);
+    let whole_block = u32::MAX >> (32 - N * W::LANES);
+    let mut flags = 0;
+    for block in 0..LANES / (N * W::LANES) {
+        let first_lane = block * N * W::LANES;
+        let lanes = (active >> first_lane) as u32 & whole_block;
+        if lanes == 0 {
+            continue;
+        }
+        let mut outputs = [Output::word(W::splat(0)); N];
+        let mut doubtful = W::splat(0);
+        for (index, output) in outputs.iter_mut().enumerate() {
+            let vector = block * N + index;
+            let flag = W::from_bits((flags_in >> (vector * W::LANES)) as u32);
+            // SAFETY: `vector` is within the wave, and `uniforms` is still there.
+            *output = M::apply(unsafe { inputs::<W, M>(&streams, numbers, vector, flag) });
+            doubtful = doubtful | output.doubtful;
+        }
+        if doubtful.to_bits() != 0 && doubtful_lanes(&outputs) & lanes != 0 {
+            return lane::finish(operation, registers, active >> first_lane << first_lane, flags);
+        }
+        if M::SHAPE.gives_flag {
+            flags |= u64::from(flagged_lanes(&outputs)) << first_lane;
+        }
+        // SAFETY: the block is within the wave, and a pair of rows fits at any target.
+        unsafe { write::<W, M, N>(target.add(block * N), &outputs, lanes, lanes == whole_block) };
+    }
+    if M::SHAPE.gives_flag {
+        operation.write_flags(registers, active, flags);
+    }
+    Exceptions::NONE
+}
+
+/// # Safety
+/// As for [`Stream::read`].
+#[inline(always)]
+unsafe fn inputs<W: Words, M: Meaning>(
+    streams: &[Stream<W>; 6],
+    numbers: Stream<W>,
+    vector: usize,
+    flag: W,
+) -> Inputs<W> {
+    // SAFETY: by the caller's promise. The streams of unused words read the lane numbers.
+    unsafe {
+        let lane = numbers.read(vector);
+        let low = [streams[0].read(vector), streams[1].read(vector), streams[2].read(vector)];
+        let high = match M::SHAPE.sources {
+            [0 | 1, 0 | 1, 0 | 1] => low,
+            _ => [streams[3].read(vector), streams[4].read(vector), streams[5].read(vector)],
+        };
+        Inputs { low, high, flag, lane }
+    }
+}
+
+#[inline(always)]
+fn doubtful_lanes<W: Words>(outputs: &[Output<W>]) -> u32 {
+    let mut lanes = 0;
+    for (index, output) in outputs.iter().enumerate() {
+        lanes |= output.doubtful.to_bits() << (index * W::LANES);
+    }
+    lanes
+}
+
+#[inline(always)]
+fn flagged_lanes<W: Words>(outputs: &[Output<W>]) -> u32 {
+    let mut lanes = 0;
+    for (index, output) in outputs.iter().enumerate() {
+        lanes |= output.flag.to_bits() << (index * W::LANES);
+    }
+    lanes
+}
+
+/// # Safety
+/// `target` must point at `N` vectors in each of the result's rows.
+#[inline(always)]
+unsafe fn write<W: Words, M: Meaning, const N: usize>(
+    target: *mut W,
+    outputs: &[Output<W>; N],
+    lanes: u32,
+    is_whole: bool,
+) {
+    for word in 0..M::SHAPE.result {
+        // SAFETY: by the caller's promise; nothing else refers to the rows meanwhile.
+        let block = unsafe { &mut *target.add(word * LANES / W::LANES).cast::<[W; N]>() };
+        if is_whole {
+            for index in 0..N {
+                block[index] = outputs[index].words[word];
+            }
+        } else {
+            for index in 0..N {
+                let active = W::from_bits(lanes >> (index * W::LANES));
+                block[index] = active.select(outputs[index].words[word], block[index]);
+            }
+        }
+    }
+}
+
+/// The [`Kernels`] of a meaning, from its shape and a body that may name the type `W`.
+macro_rules! simd {
+    ($shape:expr, |$inputs:ident| $body:expr) => {{
+        struct This;
+        impl $crate::simd::Meaning for This {
+            const SHAPE: $crate::simd::Shape = $shape;
+
+            #[inline(always)]
+            fn apply<W: $crate::simd::Words>(
+                $inputs: $crate::simd::Inputs<W>,
+            ) -> $crate::simd::Output<W> {
+                $body
+            }
+        }
+        $crate::simd::Kernels::of::<This>()
+    }};
+}
+pub(crate) use simd;
+
+/// The [`Kernels`] of a function from up to three words to one.
+macro_rules! word {
+    (|$($source:ident),+| $body:expr) => {
+        $crate::simd::simd!($crate::simd::Shape::words([$(stringify!($source)),+].len()), |inputs| {
+            let [$($source),+, ..] = inputs.low;
+            $crate::simd::Output::word($body)
+        })
+    };
+}
+pub(crate) use word;
+
+/// As `word!`, for a function to an [`Output`] that holds while the given bits of MODE are as usual.
+macro_rules! float {
+    ($mode:expr, |$($source:ident),+| $body:expr) => {
+        $crate::simd::simd!(
+            $crate::simd::Shape::words([$(stringify!($source)),+].len()).in_usual($mode),
+            |inputs| {
+                let [$($source),+, ..] = inputs.low;
+                $body
+            }
+        )
+    };
+}
+pub(crate) use float;
