@@ -1,1 +1,24 @@
 //! Disassembly annotated with waves and source.
+
+mod census;
+mod gpu;
+pub mod umr;
+pub mod x86;
+
+pub use census::{Census, Share};
+pub use gpu::{Decoded, Target, Targets};
+
+/// An instruction as GDB writes it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Text {
+    /// In bytes.
+    pub size: usize,
+    pub text: String,
+    /// An address that ends the text, and that is to be followed by its symbol.
+    pub reference: Option<u64>,
+}
+
+/// `1 wave`, `2 waves`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
