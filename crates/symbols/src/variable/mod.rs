@@ -173,7 +173,13 @@ impl Computed {
     fn locate(&self, symbol: &Symbol, frame: &mut dyn Machine) -> Result<Location> {
         let (module, block) = (symbol.module(), symbol.block());
         let pc = module.linked(frame.lookup_pc());
-        let holds = |range: &Range<u64>| *range == EVERYWHERE || range.contains(&pc);
+        // LLVM ends a range just after a call that overwrites the register. While a wave is in that
+        // call, which is when its lookup address is odd, only what holds afterwards can be trusted.
+        let is_clobbered = module.is_gpu()
+            && pc % 2 == 1
+            && !self.choices.iter().any(|(range, _)| range.contains(&pc.wrapping_add(1)));
+        let holds =
+            |range: &Range<u64>| *range == EVERYWHERE || range.contains(&pc) && !is_clobbered;
         let context = Context {
             module: Some(module),
             block: block.as_ref(),
