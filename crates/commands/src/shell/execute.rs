@@ -46,8 +46,17 @@ impl Session<'_> {
 
     /// Runs one command. `interactive` says whether it talks as to a person: see `is_interactive`.
     pub fn execute_as(&mut self, line: &str, interactive: bool) -> Result {
+        self.as_interactive(interactive, &|session| session.execute(line))
+    }
+
+    /// Does `work` with `is_interactive` answering `interactive`.
+    pub fn as_interactive(
+        &mut self,
+        interactive: bool,
+        work: &dyn Fn(&mut Session) -> Result,
+    ) -> Result {
         let previous = self.shell.execution.interactive.replace(interactive);
-        let result = self.execute(line);
+        let result = work(self);
         self.shell.execution.interactive.set(previous);
         result
     }

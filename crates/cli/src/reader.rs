@@ -1,0 +1,144 @@
+//! Reading one line, while the program goes on.
+
+use std::io::{IsTerminal, stdin};
+use std::os::fd::AsFd;
+
+use commands::{Error, Input, Result, Session, Stream};
+use engine::Wake;
+
+use crate::Console;
+use crate::completion::{self, Response};
+use crate::editor::Editor;
+use crate::keys::{Decoder, Key};
+use crate::screen::Screen;
+use crate::terminal::{self, RawMode};
+
+impl Input for Console {
+    fn read_line(&self, session: &mut Session, prompt: &str) -> Result<Option<String>> {
+        let is_command = self.wants_command.take();
+        let (heading, prompt) =
+            prompt.split_at(prompt.rfind('\n').map_or(0, |newline| newline + 1));
+        terminal::write(Stream::Output, heading);
+        let edits = self.is_terminal() && session.shell.boolean("editing");
+        let line = match edits.then(RawMode::enter).flatten() {
+            Some(mode) => {
+                let columns = terminal::size().map_or(80, |size| size.columns.into());
+                let outer = self.screen.replace(Some(Screen::new(self.is_ansi.then_some(columns))));
+                let line = self.edit(session, prompt, is_command, &mode);
+                self.screen.replace(outer);
+                line
+            }
+            None => {
+                terminal::write(Stream::Output, if self.is_batch { "" } else { prompt });
+                read_plain_line(&mut || next_byte(session, is_command, &|| ()))
+            }
+        };
+        self.pager.restart();
+        line
+    }
+
+    fn is_terminal(&self) -> bool {
+        !self.is_batch && stdin().is_terminal()
+    }
+}
+
+/// Waits for a byte. If `pumps`, events are handled meanwhile, each followed by `redraw`.
+fn next_byte(session: &mut Session, pumps: bool, redraw: &dyn Fn()) -> Result<Option<u8>> {
+    while pumps && !terminal::has_input(0) {
+        let result = match session.pump(Some(stdin().as_fd())) {
+            Ok(Wake::Interrupt) => return Err(Error::Interrupted),
+            Ok(_) => session.run_breakpoint_commands(),
+            Err(error) => return Err(error),
+        };
+        if let Err(error) = result {
+            session.report(error);
+        }
+        if session.shell.exit_status().is_some() {
+            return Ok(None);
+        }
+        redraw();
+    }
+    terminal::read_byte()
+}
+
+/// A line from a file or a pipe, or one that the terminal itself has let the user edit.
+pub fn read_plain_line(
+    next_byte: &mut dyn FnMut() -> Result<Option<u8>>,
+) -> Result<Option<String>> {
+    let mut bytes = Vec::new();
+    loop {
+        match next_byte()? {
+            None if bytes.is_empty() => return Ok(None),
+            None | Some(b'\n') => break,
+            Some(byte) => bytes.push(byte),
+        }
+    }
+    let line = String::from_utf8_lossy(&bytes);
+    Ok(Some(line.trim_start_matches('\u{feff}').trim_end_matches('\r').into()))
+}
+
+impl Console {
+    fn draw(&self, change: impl FnOnce(&mut Screen) -> String) {
+        let output = self.screen.borrow_mut().as_mut().map(change).unwrap_or_default();
+        terminal::write(Stream::Output, &output);
+    }
+
+    fn edit(
+        &self,
+        session: &mut Session,
+        prompt: &str,
+        is_command: bool,
+        mode: &RawMode,
+    ) -> Result<Option<String>> {
+        let history = self.history.borrow().lines().to_vec();
+        let (mut editor, mut decoder) = (Editor::new(&history), Decoder::default());
+        let show = |editor: &Editor| {
+            let search = editor.search_prompt();
+            self.draw(|screen| {
+                screen.show(search.as_deref().unwrap_or(prompt), editor.text(), editor.cursor())
+            });
+        };
+        let mut follows_tab = false;
+        loop {
+            show(&editor);
+            let byte = next_byte(session, is_command, &|| show(&editor));
+            let Some(byte) = byte.inspect_err(|_| self.draw(|screen| self.abandon(screen)))? else {
+                return Ok(None);
+            };
+            let Some(key) = decoder.feed(byte) else { continue };
+            if key == Key::DeleteOrEnd && editor.text().is_empty() {
+                return Ok(None);
+            }
+            editor.press(key);
+            let before = editor.cursor();
+            match key {
+                Key::Enter => break,
+                // Indentation, most likely pasted.
+                Key::Complete if !is_command && editor.text().trim().is_empty() => {
+                    editor.press(Key::Insert('\t'))
+                }
+                Key::Complete => match completion::complete(session, &mut editor, follows_tab) {
+                    Response::InPlace(text) => terminal::write(Stream::Output, text),
+                    Response::List(lines) => self.draw(|screen| screen.finish() + &lines),
+                },
+                Key::ClearScreen if self.is_ansi => {
+                    self.draw(|screen| screen.finish() + "\x1b[H\x1b[2J")
+                }
+                Key::Suspend => {
+                    self.draw(Screen::finish);
+                    mode.suspend();
+                }
+                _ => {}
+            }
+            follows_tab = key == Key::Complete && editor.cursor() == before;
+        }
+        show(&editor);
+        self.draw(Screen::finish);
+        Ok(Some(editor.text().into()))
+    }
+
+    /// After Ctrl-C, `Quit` follows on the same row.
+    fn abandon(&self, screen: &mut Screen) -> String {
+        screen.finish().replace('\n', if self.is_ansi { "^C" } else { "" })
+    }
+}
