@@ -87,7 +87,7 @@ impl Console {
     /// Reads and runs commands until the user quits.
     pub fn serve(&self, session: &mut Session) {
         self.history.borrow_mut().load(&session.shell);
-        while session.shell.exit_status().is_none() {
+        while session.shell.exit_status().is_none() && !terminal::is_abandoned() {
             self.follow_size(&session.shell);
             self.wants_command.set(true);
             let result = match session.read_line(&session.shell.text("prompt")) {
@@ -154,6 +154,6 @@ impl Sink for Console {
     }
 
     fn is_dismissed(&self) -> bool {
-        self.pager.is_dismissed()
+        self.pager.is_dismissed() || terminal::is_abandoned()
     }
 }

@@ -1,12 +1,15 @@
 //! The standard streams, unbuffered because the program shares them.
 
 use std::io::{ErrorKind, Write, stderr, stdin, stdout};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use commands::{Error, Result, Stream};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{Signal, getpgrp, kill_current_process_group};
 use rustix::termios::{self, InputModes, LocalModes, OptionalActions, SpecialCodeIndex, Termios};
+
+static ABANDONED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Size {
@@ -29,10 +32,14 @@ pub fn write(stream: Stream, text: &str) {
         Stream::Output => stdout().write_all(text.as_bytes()).and_then(|()| stdout().flush()),
         Stream::Error => stderr().write_all(text.as_bytes()),
     };
-    // With its reader gone, as after `| head`, a command would print to nobody for ever.
     if written.is_err_and(|error| error.kind() == ErrorKind::BrokenPipe) {
-        let _ = rustix::process::kill_process(rustix::process::getpid(), Signal::INT);
+        ABANDONED.store(true, Ordering::Relaxed);
     }
+}
+
+/// Whether the output's reader has gone, as after `| head`.
+pub fn is_abandoned() -> bool {
+    ABANDONED.load(Ordering::Relaxed)
 }
 
 /// Whether a byte, or the end of input, arrives within `milliseconds`.

@@ -38,7 +38,10 @@ impl Session<'_> {
         execution.previous.replace(previous);
         execution.typed.replace(command.map(|command| command.name.clone()));
         execution.repeating.set(repeating);
+        // A front end may run its own prompt inside a command.
+        let depth = execution.depth.take();
         let result = self.execute_as(&line, true);
+        execution.depth.set(depth);
         execution.typed.take();
         execution.repeating.set(false);
         result

@@ -3,7 +3,7 @@
 use engine::{Frame, FrameKind};
 use symbols::Position;
 
-use crate::{Result, Session, Setting, Shell, Style, data, outln, source};
+use crate::{Result, Session, Setting, Shell, Style, code, data, outln, source};
 
 /// How much of a frame to print, unless `set print frame-info` says otherwise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,6 +120,9 @@ pub fn print_frame(session: &mut Session, frame: &Frame, show: Show) -> Result {
         let has_address = !location && frame.mid_line && shows_addresses(session);
         let prefix = if has_address { address(session, frame) + "\t" } else { String::new() };
         source::print_frame_line(session, source, &prefix);
+    }
+    if source_line {
+        code::show_next_line(session, frame);
     }
     Ok(())
 }
