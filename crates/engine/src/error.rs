@@ -27,7 +27,36 @@ pub enum Error {
     #[error(transparent)]
     Value(#[from] values::Error),
     #[error(transparent)]
-    Symbols(#[from] symbols::Error),
+    Symbols(symbols::Error),
+}
+
+impl From<symbols::Error> for Error {
+    fn from(error: symbols::Error) -> Self {
+        match error {
+            symbols::Error::NotFound(why) => Self::NotFound(why),
+            other => Self::Symbols(other),
+        }
+    }
+}
+
+impl From<Error> for symbols::Error {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Symbols(error) => error,
+            Error::Target(target::Error::Memory(address)) => Self::Memory(address),
+            other => Self::Other(other.to_string()),
+        }
+    }
+}
+
+impl From<Error> for values::Error {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Value(error) => error,
+            Error::Interrupted => Self::Interrupted,
+            other => symbols::Error::from(other).into(),
+        }
+    }
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

@@ -33,6 +33,10 @@ pub fn take_interrupt() -> bool {
     REQUESTED.swap(false, Ordering::Relaxed)
 }
 
+pub(crate) fn check() -> crate::Result<()> {
+    if take_interrupt() { Err(crate::Error::Interrupted) } else { Ok(()) }
+}
+
 pub(crate) fn notifier() -> Option<BorrowedFd<'static>> {
     NOTIFIER.get().map(AsFd::as_fd)
 }

@@ -2,14 +2,25 @@
 //!
 //! It returns plain data and lays out no text. A front end makes a request, takes the events, and
 //! calls [`Engine::pump`] for more while [`Engine::is_busy`].
-#![allow(dead_code)]
 
-mod api;
+mod abi;
+mod breakpoints;
+mod context;
+mod control;
 mod error;
+mod files;
 mod hooks;
+mod inferior;
+mod instruction;
 mod interrupt;
 mod model;
+mod stack;
+mod threads;
 
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+pub use context::Context;
 pub use error::{Error, Result};
 pub use hooks::Hooks;
 pub use interrupt::{catch_interrupts, take_interrupt};
@@ -28,10 +39,38 @@ pub struct Engine {
     pub settings: Settings,
     /// The value history, convenience variables and print settings.
     pub values: values::State,
+    files: files::Files,
+    inferior: inferior::Inferior,
+    threads: threads::Threads,
+    selection: Option<Focus>,
+    unwinder: unwind::Unwinder,
+    breakpoints: breakpoints::Breakpoints,
+    control: control::Control,
+    events: VecDeque<Event>,
+    hooks: Vec<Rc<dyn Hooks>>,
+    generation: u64,
 }
 
-/// Implements `values::Context` for one thread, lane and frame.
-pub struct Context<'a> {
-    engine: &'a mut Engine,
-    focus: Option<Focus>,
+impl Engine {
+    pub fn add_hooks(&mut self, hooks: Rc<dyn Hooks>) {
+        self.hooks.push(hooks);
+    }
+
+    /// Changes whenever the program runs or is written to, and so whenever values go stale.
+    pub fn generation(&self) -> u64 {
+        self.generation
+    }
+
+    fn notice(&mut self, text: String) {
+        self.events.push_back(Event::Notice(text));
+    }
+
+    fn warn(&mut self, text: String) {
+        self.events.push_back(Event::Warning(text));
+    }
+}
+
+/// From at most the first eight of some little-endian bytes.
+fn number(bytes: &[u8]) -> u64 {
+    bytes.iter().take(8).rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
 }

@@ -9,7 +9,7 @@ use machine::gpu::{
 use machine::{Address, Register};
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
+use crate::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum GpuEvent {
@@ -85,4 +85,12 @@ pub trait Simulator {
     fn settle(&mut self) -> Result<()>;
     /// Where an address lies: "8,192 bytes past the end of a 256-byte allocation".
     fn describe_address(&mut self, address: u64) -> Result<Option<String>>;
+    /// Whether a wave stops after an instruction that makes a NaN out of numbers.
+    fn catch_nan(&mut self, _wanted: bool) -> Result<()> {
+        Err(not_here("catch a NaN"))
+    }
+}
+
+fn not_here(deed: &str) -> Error {
+    Error::Refused(format!("Only the GPU of a program that was started here can {deed}."))
 }

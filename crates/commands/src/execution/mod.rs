@@ -1,9 +1,44 @@
 //! Commands that run the program, and the text of its stops.
 
-use engine::Event;
+mod announce;
+mod environment;
+mod motion;
+mod process;
+mod settings;
+mod signals;
+mod stop;
 
-use crate::{Session, Shell};
+pub use announce::announce;
+pub use stop::{describe_fault, watched_value};
 
-pub(crate) fn register(_shell: &Shell) {}
+use crate::{Class, Command, Result, Session, Shell};
 
-pub fn announce(_session: &mut Session, _event: &Event) {}
+pub(crate) fn register(shell: &Shell) {
+    environment::register(shell);
+    motion::register(shell);
+    process::register(shell);
+    settings::register(shell);
+    signals::register(shell);
+}
+
+fn command(
+    name: &str,
+    handler: impl Fn(&mut Session, &str) -> Result + 'static,
+    help: &str,
+) -> Command {
+    Command::new(name, Class::Running, handler, help)
+}
+
+/// The arguments without a final `&`, and whether there was one.
+fn split_background(arguments: &str) -> (&str, bool) {
+    arguments.strip_suffix('&').map_or((arguments, false), |rest| (rest.trim_end(), true))
+}
+
+fn require_process(session: &Session) -> Result {
+    if session.engine.is_live() { Ok(()) } else { Err(engine::Error::NotRunning.into()) }
+}
+
+/// `Inferior 1 (process 33)`.
+fn inferior(pid: Option<i32>) -> String {
+    pid.map_or("Inferior 1 (launch file)".into(), |pid| format!("Inferior 1 (process {pid})"))
+}

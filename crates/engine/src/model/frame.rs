@@ -22,9 +22,9 @@ pub struct Place {
 pub struct FrameId {
     /// The canonical frame address: "frame at" in `info frame`.
     pub stack: Address,
-    /// The entry of the function that owns the stack frame.
+    /// The entry of its function, or of the inlined copy of that.
     pub code: u64,
-    /// How many inlined calls deep it is in that function.
+    /// How many inlined calls deep it is in its real frame.
     pub inline_depth: usize,
 }
 

@@ -30,7 +30,7 @@ pub struct Settings {
     /// The arguments, environment, directory and terminal of the next run.
     pub launch: Launch,
     /// The GPU to simulate. Set it before a program is loaded.
-    pub device: device::Config,
+    pub device: target::Config,
     /// Change it only while no program runs.
     pub non_stop: bool,
     pub scheduler_locking: SchedulerLocking,
@@ -51,7 +51,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             launch: Launch { environment: std::env::vars_os().collect(), ..Launch::default() },
-            device: device::Config::default(),
+            device: target::Config::default(),
             non_stop: false,
             scheduler_locking: SchedulerLocking::default(),
             lane_divergence: true,

@@ -24,6 +24,7 @@ pub struct Simulated {
     breakpoints: BTreeSet<u64>,
     /// They can be set before the process opens the GPU.
     watches: BTreeMap<WatchId, Watch>,
+    catches_nan: bool,
 }
 
 impl Simulated {
@@ -53,6 +54,7 @@ impl Simulated {
             code_objects: BTreeSet::new(),
             breakpoints: BTreeSet::new(),
             watches: BTreeMap::new(),
+            catches_nan: false,
         }
     }
 
@@ -71,6 +73,7 @@ impl Simulated {
             let simulator = client.simulator();
             self.breakpoints.iter().for_each(|&address| simulator.remove_breakpoint(address));
             self.watches.keys().for_each(|&id| simulator.remove_watch(id));
+            simulator.catch_nan(false);
             let waves = simulator.waves().into_iter().map(|wave| (wave.id, Resume::default()));
             simulator.resume(&waves.collect::<Vec<_>>());
         }
@@ -87,6 +90,7 @@ impl Simulated {
                     // A process that had no GPU has no wave, so its watches are global, and fit.
                     _ = self.insert_watch(id, watch);
                 }
+                _ = self.catch_nan(self.catches_nan);
                 return;
             }
             Event::Disconnected => {
@@ -250,6 +254,11 @@ impl Gpu for Simulated {
 impl Simulator for Simulated {
     fn settle(&mut self) -> Result<()> {
         self.if_connected(sim::Simulator::settle)
+    }
+
+    fn catch_nan(&mut self, wanted: bool) -> Result<()> {
+        self.catches_nan = wanted;
+        self.if_connected(|simulator| simulator.catch_nan(wanted))
     }
 
     fn describe_address(&mut self, address: u64) -> Result<Option<String>> {

@@ -1,0 +1,94 @@
+//! Calling conventions: where arguments go and where results come back.
+
+pub mod gpu;
+pub mod host;
+
+use machine::{Address, Architecture, Register, X86Register};
+use symbols::{BaseOffset, Kind, Type};
+use values::Value;
+
+use crate::{Engine, Focus, Result};
+
+/// Records nested deeper than this are broken debug information.
+const DEEPEST: u32 = 32;
+
+/// Some bytes of a value, held at the start of a register or of one lane of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Part {
+    pub register: Register,
+    pub offset: usize,
+    pub size: usize,
+}
+
+impl Part {
+    /// What the register gets when the value has these bytes.
+    pub fn contents(&self, value: &[u8]) -> Vec<u8> {
+        value.iter().skip(self.offset).take(self.size).copied().collect()
+    }
+}
+
+/// The numbers, pointers and vectors that make up a small type, each with its offset.
+fn scalars(ty: &Type) -> Vec<(u64, Type)> {
+    fn collect(ty: &Type, offset: u64, depth: u32, found: &mut Vec<(u64, Type)>) {
+        let mut inner = |ty: &Type, at: u64| {
+            if depth < DEEPEST {
+                collect(ty, offset.wrapping_add(at), depth + 1, found);
+            }
+        };
+        match ty.strip().kind() {
+            Kind::Record(record) => {
+                for base in &record.members().bases {
+                    if let BaseOffset::Fixed(at) = base.offset {
+                        inner(&base.ty, at);
+                    }
+                }
+                for field in &record.members().fields {
+                    match field.bits {
+                        Some(_) => inner(&Type::int("char", 1, false), field.offset),
+                        None => inner(&field.ty, field.offset),
+                    }
+                }
+            }
+            Kind::Array(array) if !array.is_vector => {
+                let size = array.element.size();
+                (0..ty.size().checked_div(size).unwrap_or(0))
+                    .for_each(|index| inner(&array.element, index * size));
+            }
+            Kind::Complex(part) => [0, part.size()].into_iter().for_each(|at| inner(part, at)),
+            _ => found.push((offset, ty.strip().clone())),
+        }
+    }
+    let mut found = Vec::new();
+    collect(ty, 0, 0, &mut found);
+    found
+}
+
+impl Engine {
+    /// What a function has just returned to this lane, if its convention says where that is.
+    pub(crate) fn returned_value(&mut self, focus: Focus, ty: &Type) -> Result<Option<Value>> {
+        if values::classify::is_void(ty) {
+            return Ok(Some(Value::void()));
+        }
+        let ty = &if ty.size() == 0 { self.program().complete(ty) } else { ty.clone() };
+        let (parts, start) = match self.threads.get(focus.thread)?.architecture() {
+            Architecture::Amdgcn { .. } => (gpu::result_registers(ty), 4 * focus.lane as usize),
+            Architecture::X86_64 => match host::result_registers(ty) {
+                None => {
+                    let address =
+                        self.live_number(focus.thread, Register::X86(X86Register::Rax))?;
+                    let value = Value::at(ty.clone(), Address::global(address));
+                    value.fetch(&mut self.context_at(focus))?;
+                    return Ok(Some(value));
+                }
+                parts => (parts, 0),
+            },
+        };
+        let Some(parts) = parts else { return Ok(None) };
+        let mut bytes = vec![0; ty.size() as usize];
+        for Part { register, offset, size } in parts {
+            let held = self.live_register(focus.thread, register)?.iter().skip(start).take(size);
+            bytes.iter_mut().skip(offset).zip(held).for_each(|(byte, held)| *byte = *held);
+        }
+        Ok(Some(Value::from_bytes(ty.clone(), &bytes)))
+    }
+}

@@ -1,0 +1,418 @@
+//! Watchpoints.
+//!
+//! The memory that an expression reads while it is evaluated is watched, on the host and on the
+//! GPU, and the expression is evaluated again after each access. What cannot be watched that way
+//! is evaluated after every instruction.
+
+use std::rc::Rc;
+
+use machine::gpu::{Access, Watch, WatchId};
+use machine::{Address, LaneMask, Space};
+use symbols::Type;
+use values::{Expression, Value};
+
+use super::Record;
+use super::hits::{Condition, Encounter};
+use crate::context::{Context, Reads};
+use crate::error::refuse;
+use crate::inferior::Inferior;
+use crate::stack::{is_deeper, is_frame_register};
+use crate::{
+    BreakpointId, BreakpointKind, Engine, Focus, FrameId, Hit, HitDetail, Result, ThreadId,
+};
+
+pub struct Watcher {
+    subject: Subject,
+    pub condition: Option<Rc<Expression>>,
+    owner: Option<Owner>,
+    value: Option<Value>,
+    armed: Vec<(WatchId, Watch)>,
+    /// Whether it needs single steps.
+    is_stepped: bool,
+}
+
+#[derive(Clone)]
+enum Subject {
+    Expression(Rc<Expression>),
+    Memory(Type, Address),
+}
+
+/// Whose variables, registers, LDS or scratch the subject involves.
+#[derive(Clone, Copy)]
+struct Owner {
+    thread: ThreadId,
+    lane: u32,
+    frame: Option<FrameId>,
+    /// Where that frame returns to.
+    exit: Option<u64>,
+}
+
+/// An access to watched memory.
+#[derive(Clone, Debug)]
+pub struct Trigger {
+    pub ids: Vec<WatchId>,
+    /// Only the GPU says who made it, and of which kind it was.
+    pub by: Option<(LaneMask, Access)>,
+}
+
+/// One evaluation of a subject.
+struct Reading {
+    /// `None` if it cannot be read.
+    value: Option<Value>,
+    /// What was read to find the value's place, and then what the value itself was read from.
+    route: Vec<(Address, u64)>,
+    contents: Vec<(Address, u64)>,
+    uses_registers: bool,
+}
+
+enum Standpoint {
+    In(Option<Focus>),
+    /// The frame cannot be found from here, but has not returned.
+    Hidden,
+    Gone,
+}
+
+impl Watcher {
+    pub fn thread(&self) -> Option<ThreadId> {
+        self.owner.map(|owner| owner.thread)
+    }
+
+    pub fn scope_exit(&self) -> Option<u64> {
+        self.owner?.exit
+    }
+
+    pub fn disarm(&mut self, inferior: &mut Inferior) {
+        for (id, _) in self.armed.drain(..) {
+            // Each side may never have had it.
+            _ = inferior.host().and_then(|host| host.remove_watch(id));
+            _ = inferior.gpu().and_then(|gpu| gpu.remove_watch(id));
+        }
+    }
+}
+
+impl Record {
+    fn access(&self) -> Access {
+        match self.public.kind {
+            BreakpointKind::Watch { access, .. } => access,
+            _ => Access::Write,
+        }
+    }
+}
+
+fn read(subject: &Subject, mut context: Context) -> Reading {
+    context.reads = Some(Reads::default());
+    let value = match subject {
+        Subject::Expression(expression) => expression.evaluate(&mut context).ok(),
+        Subject::Memory(ty, address) => Some(Value::at(ty.clone(), *address)),
+    };
+    let value = value.and_then(|value| value.follow_reference(&mut context).ok());
+    let before_contents = context.reads.as_ref().map_or(0, |reads| reads.memory.len());
+    let is_lazy = value.as_ref().is_some_and(Value::is_lazy);
+    let value = value.filter(|value| value.fetch(&mut context).is_ok());
+    let Reads { memory: mut route, registers } = context.reads.take().unwrap_or_default();
+    let uses_registers = registers.iter().any(|&it| route.is_empty() || !is_frame_register(it))
+        || matches!(subject, Subject::Expression(it) if it.uses_registers());
+    let contents = route.split_off(if is_lazy { before_contents } else { 0 });
+    Reading { value, route, contents, uses_registers }
+}
+
+fn is_same(old: Option<&Value>, new: Option<&Value>) -> bool {
+    match (old, new) {
+        (Some(old), Some(new)) => old.has_same_contents(new),
+        (old, new) => old.is_none() && new.is_none(),
+    }
+}
+
+impl Engine {
+    pub(super) fn new_watcher(&mut self, text: &str, by_location: bool) -> Result<Watcher> {
+        let mut context = self.context();
+        let expression = Expression::parse(&mut context, text)?;
+        let value = expression.evaluate(&mut context);
+        let (subject, block) = if by_location {
+            let value = value?;
+            let address = value.address_of(&mut context)?.to_address(&mut context)?;
+            (Subject::Memory(value.ty().clone(), address), None)
+        } else {
+            // Memory that cannot be read now may be readable later.
+            if let Err(error @ values::Error::Other(_)) = value {
+                return Err(error.into());
+            }
+            let block = expression.block().cloned();
+            (Subject::Expression(Rc::new(expression)), block)
+        };
+        let reading = read(&subject, context);
+        let mut memory = reading.route.iter().chain(&reading.contents).peekable();
+        if memory.peek().is_none()
+            && !reading.uses_registers
+            && block.is_none()
+            && !text.contains('$')
+        {
+            return refuse(format!("Cannot watch constant value `{text}'."));
+        }
+        let is_owned = block.is_some()
+            || reading.uses_registers
+            || memory.any(|(at, _)| at.space != Space::Global);
+        let owner = if is_owned { Some(self.owner(block.as_ref())?) } else { None };
+        Ok(Watcher {
+            subject,
+            condition: None,
+            owner,
+            value: None,
+            armed: Vec::new(),
+            is_stepped: false,
+        })
+    }
+
+    fn owner(&mut self, block: Option<&symbols::Block>) -> Result<Owner> {
+        let selected = self.focus()?;
+        let mut owner =
+            Owner { thread: selected.thread, lane: selected.lane, frame: None, exit: None };
+        if let Some(block) = block {
+            let Some(focus) = self.frame_executing(selected, block) else {
+                return refuse("No frame is currently executing in this block.");
+            };
+            owner.frame = Some(self.frame(focus)?.id);
+            owner.exit = self.unwound_at(focus).ok().and_then(|unwound| unwound.return_address);
+        }
+        Ok(owner)
+    }
+
+    pub(super) fn arm_new_watcher(&mut self, record: &mut Record) -> Result<()> {
+        self.refresh_watcher(record);
+        if record.access() != Access::Write && !record.public.hardware {
+            return refuse("Expression cannot be implemented with read/access watchpoint.");
+        }
+        Ok(())
+    }
+
+    /// The program's variables may be elsewhere in a new run.
+    pub(super) fn rebind_watcher(&mut self, record: &mut Record) {
+        let (Some(watcher), BreakpointKind::Watch { expression, .. }) =
+            (&mut record.watcher, &record.public.kind)
+        else {
+            return;
+        };
+        watcher.disarm(&mut self.inferior);
+        let mut context = Context::without_frame(self, None);
+        let mut parse = |text: &str| Expression::parse(&mut context, text).ok().map(Rc::new);
+        if let Subject::Expression(old) = &mut watcher.subject {
+            *old = parse(expression).unwrap_or(old.clone());
+        }
+        let condition = record.public.options.condition.as_deref().and_then(parse);
+        watcher.condition = condition.or(watcher.condition.take());
+    }
+
+    /// Takes the present values as the old ones.
+    pub(super) fn refresh_watchers(&mut self) {
+        for id in self.breakpoints.those(|record| record.watcher.is_some()) {
+            _ = self.edit(id, Self::refresh_watcher);
+        }
+    }
+
+    fn refresh_watcher(&mut self, record: &mut Record) {
+        let Some(watcher) = &mut record.watcher else { return };
+        if !record.public.options.enabled {
+            return watcher.disarm(&mut self.inferior);
+        }
+        let Standpoint::In(focus) = self.standpoint(watcher.owner, None) else { return };
+        let reading = read(&watcher.subject, self.context_or_files(focus));
+        // An access that waits to be reported has its old value yet to be shown.
+        if !watcher.armed.iter().any(|(id, _)| self.is_trigger_waiting(*id)) {
+            watcher.value.clone_from(&reading.value);
+        }
+        self.arm(record, &reading);
+    }
+
+    fn context_or_files(&mut self, focus: Option<Focus>) -> Context<'_> {
+        match focus {
+            Some(focus) => self.context_at(focus),
+            None => Context::without_frame(self, None),
+        }
+    }
+
+    /// Where to evaluate the subject, when `visitor` has stopped.
+    fn standpoint(&mut self, owner: Option<Owner>, visitor: Option<Focus>) -> Standpoint {
+        let Some(Owner { thread, lane, frame, .. }) = owner else { return Standpoint::In(visitor) };
+        let innermost = Focus { thread, lane, level: 0 };
+        let Some(frame) = frame else { return Standpoint::In(Some(innermost)) };
+        let Ok(current) = self.frame(innermost) else { return Standpoint::Hidden };
+        match self.find_frame(innermost, frame) {
+            Some(focus) => Standpoint::In(Some(focus)),
+            None if is_deeper(
+                current.architecture,
+                current.id.stack.offset,
+                frame.stack.offset,
+            ) =>
+            {
+                Standpoint::Hidden
+            }
+            None => Standpoint::Gone,
+        }
+    }
+
+    /// Watches what the subject was just read from.
+    fn arm(&mut self, record: &mut Record, reading: &Reading) {
+        let access = record.access();
+        let Some(watcher) = &mut record.watcher else { return };
+        let lane = self.lane_of(watcher.owner.map(|it| Focus {
+            thread: it.thread,
+            lane: it.lane,
+            level: 0,
+        }));
+        let ranges = reading.route.iter().map(|range| (range, Access::Write));
+        let ranges = ranges.chain(reading.contents.iter().map(|range| (range, access)));
+        let mut wanted: Vec<Watch> = Vec::new();
+        for (&(address, bytes), access) in ranges.filter(|((_, bytes), _)| *bytes > 0) {
+            let watch = Watch {
+                address,
+                bytes,
+                access,
+                owner: lane.filter(|_| address.space != Space::Global),
+            };
+            if !wanted.contains(&watch) {
+                wanted.push(watch);
+            }
+        }
+        let is_armed = watcher.armed.iter().map(|(_, watch)| watch).eq(&wanted);
+        if is_armed && !wanted.is_empty() && !reading.uses_registers {
+            return;
+        }
+        watcher.disarm(&mut self.inferior);
+        watcher.is_stepped =
+            reading.uses_registers || wanted.is_empty() || !self.settings.hardware_watchpoints;
+        for watch in wanted {
+            if !watcher.is_stepped && self.is_live() {
+                self.breakpoints.last_watch += 1;
+                let id = WatchId(self.breakpoints.last_watch);
+                watcher.armed.push((id, watch));
+                watcher.is_stepped = !self.insert_watch(id, watch);
+            }
+        }
+        if watcher.is_stepped {
+            watcher.disarm(&mut self.inferior);
+        }
+        record.public.hardware = !watcher.is_stepped;
+    }
+
+    /// The host's few debug registers are not needed for memory that belongs to the GPU.
+    fn insert_watch(&mut self, id: WatchId, watch: Watch) -> bool {
+        let Inferior { host, gpu, .. } = &mut self.inferior;
+        let on_gpu = gpu.as_mut().is_some_and(|gpu| gpu.insert_watch(id, watch).is_ok());
+        let Some(host) = host.as_mut().filter(|_| watch.address.space == Space::Global) else {
+            return on_gpu;
+        };
+        host.insert_watch(id, watch).is_ok()
+            || (on_gpu
+                && gpu
+                    .as_mut()
+                    .is_some_and(|gpu| gpu.read_memory(None, watch.address, &mut [0]).is_ok()))
+    }
+
+    /// The threads that must be single-stepped, where `None` stands for all host threads.
+    pub(crate) fn threads_watched_by_steps(&self) -> Vec<Option<ThreadId>> {
+        let enabled = self.breakpoints.records.values().filter(|it| it.public.options.enabled);
+        let watchers = enabled.filter_map(|record| record.watcher.as_ref());
+        watchers.filter(|watcher| watcher.is_stepped).map(Watcher::thread).collect()
+    }
+
+    /// The watchpoints that stop a thread that has stepped, reached a trap or made an access.
+    pub(crate) fn watch_hits(
+        &mut self,
+        thread: ThreadId,
+        trigger: Option<&Trigger>,
+    ) -> Result<Vec<Hit>> {
+        let mut hits = Vec::new();
+        for id in self.breakpoints.those(|it| it.watcher.is_some() && it.public.options.enabled) {
+            let Ok(Some(watcher)) = self.breakpoints.get(id).map(|it| it.watcher.as_ref()) else {
+                continue;
+            };
+            let (owner, exit) = (watcher.thread(), watcher.scope_exit());
+            let is_concerned = trigger.is_some()
+                || (watcher.is_stepped && owner.is_none_or(|owner| owner == thread))
+                || (owner == Some(thread) && exit == Some(self.pc(thread)?));
+            if is_concerned {
+                hits.extend(
+                    self.with_owner_paused(owner, |engine| engine.watch_hit(id, thread, trigger))??,
+                );
+            }
+        }
+        Ok(hits)
+    }
+
+    fn watch_hit(
+        &mut self,
+        id: BreakpointId,
+        thread: ThreadId,
+        trigger: Option<&Trigger>,
+    ) -> Result<Option<Hit>> {
+        let visitor = self.focus_of(thread)?;
+        let Some(detail) =
+            self.edit(id, |engine, record| engine.notice_access(record, visitor, trigger))?
+        else {
+            return Ok(None);
+        };
+        let record = self.breakpoints.get(id)?;
+        if matches!(detail, HitDetail::OutOfScope) {
+            return Ok(Some(Hit { breakpoint: record.public.clone(), lanes: None, detail }));
+        }
+        let mut condition = record.watcher.as_ref().and_then(|watcher| watcher.condition.clone());
+        let mut focus = visitor;
+        if let Some(block) = condition.as_ref().and_then(|condition| condition.block()) {
+            match self.frame_executing(visitor, block) {
+                Some(found) => focus = found,
+                None => {
+                    self.warn("Watchpoint condition cannot be tested in the current scope".into());
+                    condition = None;
+                }
+            }
+        }
+        let lanes = match trigger.and_then(|trigger| trigger.by) {
+            Some((lanes, _)) if !lanes.is_empty() => Some(lanes),
+            _ => self.lanes_in_action(thread)?,
+        };
+        self.count_hit(Encounter {
+            id,
+            focus,
+            lanes,
+            condition: Condition::Parsed(condition),
+            detail,
+        })
+    }
+
+    /// Reads the subject again, and says what has happened to it.
+    fn notice_access(
+        &mut self,
+        record: &mut Record,
+        visitor: Focus,
+        trigger: Option<&Trigger>,
+    ) -> Option<HitDetail> {
+        let access = record.access();
+        let watcher = record.watcher.as_mut()?;
+        let focus = match self.standpoint(watcher.owner, Some(visitor)) {
+            Standpoint::In(focus) => focus,
+            Standpoint::Hidden => return None,
+            Standpoint::Gone => return Some(HitDetail::OutOfScope),
+        };
+        let is_touched = trigger.is_some_and(|trigger| {
+            watcher
+                .armed
+                .iter()
+                .any(|(id, watch)| watch.access == access && trigger.ids.contains(id))
+        });
+        let reading = read(&watcher.subject, self.context_or_files(focus));
+        let old = std::mem::replace(&mut watcher.value, reading.value.clone());
+        self.arm(record, &reading);
+        let has_changed = !is_same(old.as_ref(), reading.value.as_ref());
+        // The host cannot watch for reads alone, so there a change is what tells a write.
+        let is_read =
+            trigger.and_then(|it| it.by).map_or(!has_changed, |(_, kind)| kind != Access::Write);
+        match access {
+            Access::Write | Access::ReadWrite if has_changed => {
+                Some(HitDetail::Changed { old, new: reading.value })
+            }
+            Access::ReadWrite if is_touched => Some(HitDetail::Accessed(reading.value)),
+            Access::Read if is_touched && is_read => Some(HitDetail::Accessed(reading.value)),
+            _ => None,
+        }
+    }
+}

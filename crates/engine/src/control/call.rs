@@ -1,0 +1,311 @@
+//! Calls functions of the program for expressions, and makes functions return early.
+
+use std::rc::Rc;
+
+use machine::{Address, Register, Signal, X86Register};
+use symbols::{Location, Type};
+use unwind::Unwound;
+use values::Value;
+
+use super::judge::Verdict;
+use super::reports::Report;
+use crate::error::refuse;
+use crate::stack::is_deeper;
+use crate::threads::Arrival;
+use crate::{Cause, Engine, Error, Event, Focus, FrameKind, Result, Stop, ThreadId, interrupt};
+
+/// What a thread was doing when the debugger called a function in it.
+pub struct CallRecord {
+    /// A trap there tells that the function has returned.
+    pub return_address: u64,
+    /// Leads a backtrace from the call to where the thread stood.
+    pub unwound: Rc<Unwound>,
+    /// As it is after the return.
+    stack_pointer: u64,
+    registers: Vec<(Register, Vec<u8>)>,
+    arrival: Arrival,
+    signal: Option<Signal>,
+    hidden_frames: usize,
+    report: Option<Report>,
+    /// Whether the expression still waits for it.
+    is_awaited: bool,
+    has_returned: bool,
+}
+
+impl Engine {
+    pub(crate) fn call(
+        &mut self,
+        focus: Focus,
+        function: u64,
+        returns: &Type,
+        arguments: &[Value],
+    ) -> Result<Value> {
+        let thread = focus.thread;
+        let entry = self.threads.get(thread)?;
+        if entry.running {
+            return Err(Error::ThreadRunning);
+        }
+        if entry.wave().is_some() {
+            return refuse("This target does not support function calls.");
+        }
+        if self.is_gpu_code(function) {
+            return refuse("A host thread cannot call a function of the GPU.");
+        }
+        for argument in arguments {
+            argument.fetch(&mut self.context_at(focus))?;
+        }
+        self.enter_call(thread, function, returns, arguments)?;
+        let depth = self.threads.get(thread)?.calls.len();
+        if let Err(error) = self.run_call(thread) {
+            self.leave_call(thread, depth)?;
+            return Err(error);
+        }
+        let record =
+            self.threads.get_mut(thread).ok().and_then(|entry| entry.calls.get_mut(depth - 1));
+        if record
+            .is_none_or(|record| !std::mem::take(&mut record.is_awaited) || !record.has_returned)
+        {
+            return Err(self.abandon_call(thread, depth, function));
+        }
+        let value = self.returned_value(focus.at_level(0), returns);
+        self.leave_call(thread, depth)?;
+        value?.ok_or_else(|| Error::Refused("The function's result cannot be found.".into()))
+    }
+
+    fn enter_call(
+        &mut self,
+        thread: ThreadId,
+        function: u64,
+        returns: &Type,
+        arguments: &[Value],
+    ) -> Result<()> {
+        // Nothing executes a program's entry point a second time.
+        let return_address = self.files.executable.as_ref().ok_or(Error::NotRunning)?.entry();
+        let mut registers = Vec::new();
+        for register in self.registers(Some(thread))? {
+            registers.push((register, self.live_register(thread, register)?.to_vec()));
+        }
+        let setup = crate::abi::host::prepare_call(
+            self.stack_pointer(thread)?,
+            return_address,
+            returns,
+            arguments,
+        )?;
+        self.inferior.write_memory(None, Address::global(setup.stack_pointer), &setup.stack)?;
+        let stack_pointer = setup.stack_pointer + 8;
+        let unwound = Rc::new(Unwound {
+            cfa: Address::global(stack_pointer + 8),
+            return_address: Some(self.pc(thread)?),
+            is_signal_frame: false,
+            saved: registers.iter().map(|(it, bytes)| (*it, Location::implicit(bytes))).collect(),
+        });
+        let entry = self.threads.get_mut(thread)?;
+        entry.calls.push(CallRecord {
+            return_address,
+            unwound,
+            stack_pointer,
+            registers,
+            arrival: entry.arrival,
+            signal: entry.signal.take(),
+            hidden_frames: entry.hidden_frames,
+            report: entry.report.take(),
+            is_awaited: true,
+            has_returned: false,
+        });
+        entry.arrival = Arrival::Moved;
+        self.breakpoints.traps.are_stale = true;
+        for (register, bytes) in setup.registers {
+            self.set_live_register(thread, register, 0, &bytes)?;
+        }
+        // The kernel must not take the call for a system call to restart.
+        self.set_live_number(thread, Register::X86(X86Register::OrigRax), u64::MAX)?;
+        self.set_live_number(thread, Register::Pc, function)
+    }
+
+    /// Pumps the loop until the function returns, or the program stops or ends. The host's other
+    /// threads run meanwhile, since they may hold a lock that it needs; waves stay.
+    fn run_call(&mut self, thread: ThreadId) -> Result<()> {
+        let is_alone = self.settings.non_stop
+            || self.control.is_judging
+            || self.control.is_busy
+            || self.settings.scheduler_locking == crate::SchedulerLocking::On;
+        let is_free =
+            |it: &ThreadId| self.threads.get(*it).is_ok_and(|entry| entry.signal.is_none());
+        let lent: Vec<_> = self
+            .threads
+            .host_threads()
+            .filter(|it| *it == thread || (!is_alone && is_free(it)))
+            .collect();
+        let plan = self.control.plans.remove(&thread);
+        let interruptions = self.control.interruptions;
+        self.control.resumed_from = self.control.resumed_from.or(self.selection);
+        self.control.calling.push(thread);
+        let waited = lent
+            .into_iter()
+            .try_for_each(|it| self.mark_running(it))
+            .and_then(|()| self.wait_for_call(thread, interruptions));
+        self.control.calling.pop();
+        if self.control.interruptions == interruptions {
+            let is_lent =
+                |it: &ThreadId| *it == thread || !(self.control.is_flowing || self.control.is_busy);
+            self.pause(&self.threads.host_threads().filter(is_lent).collect::<Vec<_>>())?;
+            if let Some(plan) = plan {
+                self.set_plan(thread, plan);
+            }
+        }
+        self.tell_conditions().and(waited)
+    }
+
+    fn wait_for_call(&mut self, thread: ThreadId, interruptions: u64) -> Result<()> {
+        while self.control.interruptions == interruptions {
+            let entry = self.threads.get(thread).ok().filter(|entry| !entry.exited);
+            // A thread that exits the process is gone before the process is.
+            if entry.map_or(self.threads.count() > 0 && !self.control.is_ending(), |it| !it.running)
+            {
+                break;
+            }
+            if interrupt::take_interrupt() {
+                self.pause(&[thread])?;
+                self.report_stop(thread, Cause::Signal(Signal::INT))?;
+            } else if !self.turn()? {
+                self.wait(&[], true)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The function did not return. Says what became of it.
+    fn abandon_call(&mut self, thread: ThreadId, depth: usize, function: u64) -> Error {
+        let name = self.place(function);
+        let name = name
+            .function
+            .or(name.symbol.map(|(name, _)| name))
+            .unwrap_or_else(|| format!("at {function:#x}"));
+        let abandoned = format!(
+            "Evaluation of the expression containing the function\n({name}) will be abandoned."
+        );
+        let stays =
+            format!("{abandoned}\nWhen the function is done executing, GDB will silently stop.");
+        let signal = self.last_stop().and_then(|stop| match stop.cause {
+            Cause::Signal(signal) if stop.thread.id == thread => Some(signal),
+            _ => None,
+        });
+        let signalled =
+            "The program being debugged was signaled while in a function called from GDB.";
+        Error::Refused(match signal {
+            _ if !self.threads.get(thread).is_ok_and(|entry| !entry.exited) => {
+                format!(
+                    "The program being debugged exited while in a function called from GDB.\n{abandoned}"
+                )
+            }
+            Some(signal) if self.settings.unwind_on_signal => {
+                if let Some(Event::Stopped(Stop { thread, .. })) =
+                    self.events.pop_back_if(|it| matches!(it, Event::Stopped(_)))
+                {
+                    self.events.push_back(Event::SignalPassed { thread, signal });
+                }
+                if let Err(error) = self.leave_call(thread, depth) {
+                    return error;
+                }
+                format!(
+                    "{signalled}\nGDB has restored the context to what it was before the call.\n\
+                     To change this behavior use \"set unwindonsignal off\".\n{abandoned}"
+                )
+            }
+            Some(_) => format!(
+                "{signalled}\nGDB remains in the frame where the signal was received.\n\
+                 To change this behavior use \"set unwindonsignal on\".\n{stays}"
+            ),
+            None => format!(
+                "The program being debugged stopped while in a function called from GDB.\n{stays}"
+            ),
+        })
+    }
+
+    /// Puts the thread back as it was before its call at `depth`, which counts from 1.
+    fn leave_call(&mut self, thread: ThreadId, depth: usize) -> Result<()> {
+        let entry = self.threads.get_mut(thread)?;
+        let Some(record) =
+            entry.calls.drain(depth.saturating_sub(1).min(entry.calls.len())..).next()
+        else {
+            return Ok(());
+        };
+        for (register, bytes) in &record.registers {
+            self.set_live_register(thread, *register, 0, bytes)?;
+        }
+        self.set_hidden_frames(thread, record.hidden_frames)?;
+        let entry = self.threads.get_mut(thread)?;
+        (entry.arrival, entry.signal, entry.report) =
+            (record.arrival, record.signal, record.report);
+        self.breakpoints.traps.are_stale = true;
+        Ok(())
+    }
+
+    pub(super) fn judge_return_from_call(
+        &mut self,
+        thread: ThreadId,
+        pc: u64,
+    ) -> Result<Option<Verdict>> {
+        if self.threads.get(thread)?.calls.last().is_none_or(|call| call.return_address != pc) {
+            return Ok(None);
+        }
+        let stack_pointer = self.stack_pointer(thread)?;
+        let entry = self.threads.get_mut(thread)?;
+        // A long jump may have left later calls unfinished.
+        let architecture = entry.architecture();
+        let is_over =
+            |call: &CallRecord| !is_deeper(architecture, stack_pointer, call.stack_pointer);
+        let Some(index) = entry.calls.iter().position(is_over) else { return Ok(None) };
+        if entry.calls[index].is_awaited {
+            entry.calls[index].has_returned = true;
+            return Ok(Some(Verdict::Stay));
+        }
+        self.leave_call(thread, index + 1)?;
+        Ok(Some(Verdict::Stop(Cause::CallReturned)))
+    }
+
+    /// Pops the selected frame and those inside it. The value has the function's return type.
+    pub fn force_return(&mut self, value: Option<Value>) -> Result<()> {
+        let frame = self.selected_frame()?;
+        let Focus { thread, .. } = frame.focus;
+        if frame.kind == FrameKind::Inline {
+            return refuse("Can not force return from an inlined function.");
+        }
+        if self.threads.get(thread)?.wave().is_some() {
+            return refuse(
+                "A wave cannot be made to return: not all its lanes may be in the function.",
+            );
+        }
+        let caller = self
+            .real_caller(frame.focus)
+            .or_else(|_| refuse("Can not pop the outermost frame."))?;
+        let mut registers = Vec::new();
+        for register in self.registers(Some(thread))? {
+            registers
+                .extend(self.read_register(caller.focus, register)?.map(|bytes| (register, bytes)));
+        }
+        if let Some(value) = &value {
+            let bytes = value.bytes(&mut self.context())?.to_vec();
+            match crate::abi::host::result_registers(value.ty()) {
+                Some(parts) => registers
+                    .extend(parts.iter().map(|part| (part.register, part.contents(&bytes)))),
+                None => self.warn(
+                    "The value is returned in memory that cannot be found, so it is ignored."
+                        .into(),
+                ),
+            }
+        }
+        for (register, bytes) in registers {
+            self.set_live_register(thread, register, 0, &bytes)?;
+        }
+        let (pc, stack_pointer) = (self.pc(thread)?, self.stack_pointer(thread)?);
+        let calls = &mut self.threads.get_mut(thread)?.calls;
+        calls.retain(|call| call.stack_pointer >= stack_pointer);
+        if calls.last().is_some_and(|call| call.return_address == pc) {
+            let depth = calls.len();
+            self.leave_call(thread, depth)?;
+        }
+        self.written();
+        self.select(frame.focus.at_level(0))
+    }
+}

@@ -1,0 +1,243 @@
+//! The one event loop.
+//!
+//! A request only marks threads as meant to run. Each turn of the loop then does one thing: it
+//! judges a thread that has stopped, or, when none is left to judge, it sets the marked threads
+//! going and gathers what the back ends have to report. So no thread moves while another's report
+//! waits, and thousands of waves resume in one call.
+
+mod call;
+mod escape;
+mod judge;
+mod lifecycle;
+mod plan;
+mod reports;
+mod requests;
+mod seek;
+mod step;
+mod stop;
+
+use std::collections::VecDeque;
+use std::os::fd::BorrowedFd;
+
+use machine::gpu::Resume;
+use rustc_hash::FxHashMap;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+pub use self::call::CallRecord;
+use self::plan::Plan;
+pub use self::reports::Report;
+use self::reports::Unowned;
+use self::seek::Seek;
+use crate::error::refuse;
+use crate::threads::Arrival;
+use crate::{End, Engine, Error, Event, Focus, Result, Stop, ThreadId, Wake, interrupt};
+
+#[derive(Default)]
+pub struct Control {
+    plans: FxHashMap<ThreadId, Plan>,
+    /// Threads that are meant to run, and wait to be set going.
+    ready: Vec<ThreadId>,
+    /// Threads that are meant to run, and have a report.
+    reporting: VecDeque<ThreadId>,
+    unowned: VecDeque<Unowned>,
+    /// Threads that pause between two of several steps, for the front end to look at them.
+    between_steps: Vec<ThreadId>,
+    seek: Option<Seek>,
+    /// The threads in which an expression waits for a function, the innermost last.
+    calling: Vec<ThreadId>,
+    /// The program has ended, and that is yet to be told.
+    ending: Option<End>,
+    /// Whether new threads and waves run.
+    is_flowing: bool,
+    /// Whether a request in the foreground is unfinished.
+    is_busy: bool,
+    /// Whether anything was set going since the last stop.
+    has_moved: bool,
+    is_judging: bool,
+    /// What the back ends were last told.
+    told: Option<Conditions>,
+    resumed_from: Option<Focus>,
+    /// Counts stops and ends, so that work that pumps the loop can tell that it was overtaken.
+    interruptions: u64,
+    last_stop: Option<Stop>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Conditions {
+    new_waves: bool,
+    host_held: bool,
+    terminal_lent: bool,
+}
+
+impl Control {
+    pub fn is_ending(&self) -> bool {
+        self.ending.is_some()
+    }
+}
+
+impl Engine {
+    /// Runs the event loop until there are events or one of `inputs` is readable.
+    pub fn pump(&mut self, inputs: &[BorrowedFd]) -> Result<Wake> {
+        self.run_loop(inputs).inspect_err(|_| self.abandon_run())
+    }
+
+    /// Take these after every request, even one that failed, and after every `pump`.
+    pub fn next_event(&mut self) -> Option<Event> {
+        self.events.pop_front()
+    }
+
+    /// Whether a request in the foreground is unfinished, so that no prompt is due.
+    pub fn is_busy(&self) -> bool {
+        // What a hook runs must not wait for the request that it is in the middle of.
+        self.control.is_busy && !self.control.is_judging
+    }
+
+    /// The last stop, until the program is resumed.
+    pub fn last_stop(&self) -> Option<&Stop> {
+        self.control.last_stop.as_ref()
+    }
+
+    fn run_loop(&mut self, inputs: &[BorrowedFd]) -> Result<Wake> {
+        while self.events.is_empty() {
+            if interrupt::take_interrupt() {
+                if !self.control.is_busy {
+                    return Ok(Wake::Interrupt);
+                }
+                self.interrupt_foreground()?;
+                continue;
+            }
+            while let Some(thread) = self.control.between_steps.pop() {
+                self.take_next_step(thread)?;
+            }
+            let has_more = self.turn()?;
+            if !self.events.is_empty() || (has_more && inputs.is_empty()) {
+                continue;
+            }
+            if !has_more && self.is_stuck() {
+                self.report_nothing_resumed()?;
+            } else if inputs.is_empty() && !self.is_anything_running() {
+                return Ok(Wake::Idle);
+            } else if let Some(index) = self.wait(inputs, !has_more)? {
+                return Ok(Wake::Input(index));
+            }
+        }
+        Ok(Wake::Events)
+    }
+
+    /// Does one piece of work, and says whether there is more without waiting.
+    fn turn(&mut self) -> Result<bool> {
+        if let Some(end) = self.control.ending {
+            self.end_run(end)?;
+            return Ok(true);
+        }
+        if self.judge_next()? {
+            return Ok(true);
+        }
+        self.set_going()?;
+        let gpu_has_more = self.inferior.gpu.as_mut().map_or(Ok(false), |gpu| gpu.advance())?;
+        Ok(self.gather_reports()? || gpu_has_more)
+    }
+
+    /// Waits for a back end, Ctrl-C or one of `inputs`, and gives the index of a readable input.
+    fn wait(&mut self, inputs: &[BorrowedFd], block: bool) -> Result<Option<usize>> {
+        let host = self.inferior.host.as_ref().map(|host| host.notifier());
+        let gpu = self.inferior.gpu.as_ref().map(|gpu| gpu.notifier());
+        let all = inputs.iter().copied().chain(host).chain(gpu).chain(interrupt::notifier());
+        let mut polled: Vec<_> =
+            all.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
+        match poll(&mut polled, (!block).then_some(&Timespec::default())) {
+            Ok(_) | Err(rustix::io::Errno::INTR) => {}
+            Err(error) => return refuse(format!("Cannot wait for the program: {error}")),
+        }
+        if block {
+            interrupt::clear_notifier();
+        }
+        Ok(polled[..inputs.len()].iter().position(|input| !input.revents().is_empty()))
+    }
+
+    pub(crate) fn is_anything_running(&self) -> bool {
+        (self.control.is_flowing && self.is_live() && !self.settings.non_stop)
+            || self.control.is_busy
+            || self.threads.is_host_running()
+            || self.threads.any(|entry| entry.running)
+    }
+
+    /// Whether the user waits for something that cannot happen, given that the GPU is idle.
+    fn is_stuck(&mut self) -> bool {
+        self.control.is_busy
+            && !self.threads.is_host_running()
+            && self.control.between_steps.is_empty()
+            && self.inferior.gpu.as_mut().is_none_or(|gpu| gpu.simulator().is_some())
+    }
+
+    fn mark_running(&mut self, thread: ThreadId) -> Result<()> {
+        let entry = self.threads.get_mut(thread)?;
+        if !entry.exited && !std::mem::replace(&mut entry.running, true) && !entry.executing {
+            match entry.report {
+                Some(_) => self.control.reporting.push_back(thread),
+                None => self.control.ready.push(thread),
+            }
+        }
+        Ok(())
+    }
+
+    fn set_going(&mut self) -> Result<()> {
+        if !self.is_live() {
+            return Ok(());
+        }
+        if !self.control.ready.is_empty() {
+            self.arm_breakpoints()?;
+            let watched = self.threads_watched_by_steps();
+            let mut batch = Vec::with_capacity(self.control.ready.len());
+            for thread in std::mem::take(&mut self.control.ready) {
+                let Ok(entry) = self.threads.get_mut(thread) else { continue };
+                if !entry.running || entry.executing || entry.report.is_some() {
+                    continue;
+                }
+                let step = self.control.plans.get(&thread).is_some_and(Plan::is_single_stepping)
+                    || watched.contains(&Some(thread))
+                    || (entry.wave().is_none() && watched.contains(&None));
+                let over_breakpoint = std::mem::take(&mut entry.arrival) == Arrival::Judged;
+                (entry.executing, entry.hidden_frames) = (true, 0);
+                batch.push((
+                    entry.native(),
+                    Resume { step, over_breakpoint, signal: entry.signal.take() },
+                ));
+            }
+            self.generation += 1;
+            self.control.has_moved = true;
+            self.tell_conditions()?;
+            self.inferior.resume(batch)?;
+        }
+        self.tell_conditions()
+    }
+
+    fn tell_conditions(&mut self) -> Result<()> {
+        let is_host_running = self.threads.is_host_running();
+        let is_awaited = self.control.is_busy || !self.control.calling.is_empty();
+        let now = Conditions {
+            new_waves: self.control.is_flowing,
+            host_held: !is_host_running,
+            terminal_lent: is_awaited && is_host_running,
+        };
+        if self.control.told.replace(now) == Some(now) {
+            return Ok(());
+        }
+        if let Some(host) = &mut self.inferior.host {
+            host.lend_terminal(now.terminal_lent);
+        }
+        if let Some(gpu) = &mut self.inferior.gpu {
+            gpu.allow_new_waves(now.new_waves)?;
+            gpu.set_host_held(now.host_held)?;
+        }
+        Ok(())
+    }
+}
+
+/// Any thread can be killed, or end with its process, at any moment; word of that follows.
+fn unless_gone(result: Result<()>) -> Result<()> {
+    match result {
+        Err(Error::Target(target::Error::ThreadGone) | Error::UnknownThread(_)) => Ok(()),
+        other => other,
+    }
+}
