@@ -69,6 +69,7 @@ impl Engine {
         }
         let running = self.inferior.host.as_mut().map(|host| host.executable()).transpose()?;
         let executable = Module::open(&path)?.at(running.map_or(0, |it| it.load_bias));
+        target::choose_chip(&path, &self.settings.device).map_err(target::Error::from)?;
         let mut program = Program::default();
         program.add(executable.clone());
         self.embed_gpu_code(&mut program, &executable);
@@ -159,7 +160,7 @@ impl Engine {
     pub fn place(&self, address: u64) -> Place {
         let program = self.program();
         let function = program.frames_at(address).into_iter().next();
-        let line = program.line_at(address).filter(|line| line.line != 0);
+        let line = program.line_at(address);
         Place {
             address,
             function: function.map(|frame| frame.function.full_name()),

@@ -238,7 +238,7 @@ pub fn watched_value(session: &mut Session, value: Option<&Value>) -> String {
 }
 
 fn format(session: &mut Session, value: &Value) -> Result<String> {
-    let options = session.engine.values.print.clone();
+    let options = session.engine.values.print;
     Ok(values::format_value(&mut session.engine.context(), value, &options)?)
 }
 

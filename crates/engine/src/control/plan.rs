@@ -136,9 +136,8 @@ impl Engine {
                     limit,
                 ),
             };
-            if !is_too_deep
-                && !(needs_lane && role == Role::Destination && self.is_diverged(thread)?)
-            {
+            let is_passed = needs_lane && role == Role::Destination && self.is_diverged(thread)?;
+            if !is_too_deep && !is_passed {
                 return Ok(Some(role));
             }
         }

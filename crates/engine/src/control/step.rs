@@ -260,10 +260,6 @@ impl Engine {
             let back = if is_nameless { self.way_out(focus) } else { None };
             return Ok(back.map_or(Next::End, |back| Next::RunTo(vec![back])));
         };
-        if row.line == 0 {
-            step.range = row.range;
-            return Ok(Next::Instruction);
-        }
         let hidden = self.threads.get(thread)?.hidden_frames;
         if hidden > 0 && frame.id == step.frame {
             if frame.source != step.line {

@@ -95,7 +95,7 @@ impl Engine {
             function,
             block,
             name: name.or_else(|| program.elf_symbol_at(lookup_pc).map(|symbol| symbol.name())),
-            source: source.filter(|source| source.line != 0),
+            source,
             mid_line: !level.is_calling_inline && line.is_none_or(|line| line.range.start != pc),
             library: module.map(|module| module.name().into()),
         })
