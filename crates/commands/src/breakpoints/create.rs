@@ -1,5 +1,7 @@
 //! `break`, `watch` and their kin.
 
+use std::collections::BTreeMap;
+
 use engine::{Breakpoint, BreakpointId, BreakpointKind, Disposition, NewBreakpoint, ThreadId};
 use machine::gpu::Access;
 
@@ -207,6 +209,10 @@ fn watch(session: &mut Session, arguments: &str, access: Access) -> Result {
 #[derive(Default)]
 pub(super) struct Latest(pub Vec<BreakpointId>);
 
+/// The conditions that were typed with their locations. GDB shows those as part of a pending one.
+#[derive(Default)]
+pub(super) struct FirstConditions(pub BTreeMap<BreakpointId, String>);
+
 /// Makes a breakpoint and says so. `None` if the user declines to leave it pending.
 pub fn add(session: &mut Session, new: NewBreakpoint) -> Result<Option<Breakpoint>> {
     let policy = session.shell.setting("breakpoint pending").map(|setting| setting.value(session));
@@ -221,6 +227,9 @@ pub fn add(session: &mut Session, new: NewBreakpoint) -> Result<Option<Breakpoin
         }
         result => result?,
     };
+    if let Some(condition) = breakpoint.options.condition.clone() {
+        session.shell.state::<FirstConditions>().borrow_mut().0.insert(breakpoint.id, condition);
+    }
     warn_of_invalid_conditions(session, &breakpoint, "");
     if session.is_interactive() {
         note_neighbours(session, &breakpoint);

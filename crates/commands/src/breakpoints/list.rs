@@ -3,6 +3,7 @@
 use engine::{Breakpoint, BreakpointKind, BreakpointLocation, Catch, Disposition, Place};
 use machine::gpu::Access;
 
+use super::create::FirstConditions;
 use super::{catch, command, dprintf};
 use crate::{NumberList, Result, Session, Shell, Style, Table, outln, script, stack};
 
@@ -101,7 +102,9 @@ fn add_rows(session: &Session, table: &mut Table, breakpoint: &Breakpoint) {
         (BreakpointKind::Catch(event), _) => (String::new(), catch::catch_subject(event)),
         (_, Some(only)) => describe_place(session, &only.place),
         _ if breakpoint.is_pending() => {
-            (marker("<PENDING>"), breakpoint.location_text().unwrap_or_default().into())
+            let condition = pending_condition(session, breakpoint).map(|text| format!(" if {text}"));
+            let location = breakpoint.location_text().unwrap_or_default();
+            (marker("<PENDING>"), format!("{location}{}", condition.unwrap_or_default()))
         }
         _ => (marker("<MULTIPLE>"), String::new()),
     };
@@ -137,6 +140,13 @@ fn add_rows(session: &Session, table: &mut Table, breakpoint: &Breakpoint) {
     }
 }
 
+/// The condition that is shown after a pending location, and not on a line of its own.
+fn pending_condition<'a>(session: &Session, breakpoint: &'a Breakpoint) -> Option<&'a String> {
+    let first = session.shell.state::<FirstConditions>();
+    let is_first = |condition: &&String| first.borrow().0.get(&breakpoint.id) == Some(condition);
+    breakpoint.options.condition.as_ref().filter(is_first).filter(|_| breakpoint.is_pending())
+}
+
 fn describe_place(session: &Session, place: &Place) -> (String, String) {
     let function = |name| session.styled(Style::Function, name);
     let what = match (&place.source, &place.symbol) {
@@ -163,7 +173,8 @@ fn details(session: &Session, breakpoint: &Breakpoint) -> String {
     if let BreakpointKind::Catch(Catch::Exception(_, Some(pattern))) = &breakpoint.kind {
         notes.push(format!("matching: {pattern}"));
     }
-    notes.extend(options.condition.as_ref().map(|condition| format!("stop only if {condition}")));
+    let condition = options.condition.as_ref().filter(|_| pending_condition(session, breakpoint).is_none());
+    notes.extend(condition.map(|condition| format!("stop only if {condition}")));
     notes.extend(options.thread.map(|thread| format!("stop only in thread {thread}")));
     let noun = if matches!(breakpoint.kind, BreakpointKind::Catch(_)) {
         "catchpoint"

@@ -18,6 +18,7 @@ impl<'a> Session<'a> {
         let shell = Shell::new();
         shell.add_listener(Rc::new(Announcer));
         engine.add_hooks(Rc::new(crate::breakpoints::Dprintf(shell.clone())));
+        crate::support::functions::install(engine, shell.clone());
         Self { engine, shell }
     }
 

@@ -218,7 +218,7 @@ impl SettingKind {
                 None => bail!("\"on\", \"off\" or \"auto\" expected."),
             },
             Self::Integer(_) if text.is_empty() => {
-                bail!("Argument required (integer to set it to.).")
+                bail!("Argument required (integer to set it to).")
             }
             Self::Integer(range) => match session.evaluate_integer(text)? {
                 number if range.contains(&number) => SettingValue::Integer(number),
@@ -247,7 +247,7 @@ impl SettingKind {
 fn parse_limit(session: &mut Session, text: &str, unlimited_as: i64) -> Result<SettingValue> {
     let (word, junk) = words::split_first(text);
     if text.is_empty() {
-        bail!("Argument required (integer to set it to, or \"unlimited\".).");
+        bail!("Argument required (integer to set it to, or \"unlimited\").");
     } else if words::abbreviates(word, "unlimited") {
         if !junk.is_empty() {
             bail!("Junk after \"{word}\": {junk}");

@@ -1,6 +1,7 @@
 //! Commands about the debugger itself: help, aliases, files, the system, and its own settings.
 
 mod alias;
+pub(crate) mod functions;
 mod help;
 pub(crate) mod logging;
 mod program;
