@@ -1,8 +1,9 @@
 //! The debugger's prompt.
 //!
-//! The line editor is fed a key at a time from the engine's event loop, on the engine's thread.
-//! That is how a program that runs in the background can report while a line is being typed, and
-//! why no blocking readline library is used.
+//! The line editor is our own, fed a key at a time from the engine's event loop. rustyline would
+//! not do: it neither echoes nor completes on a dumb terminal, where scripts that drive GDB rely on
+//! both, and its blocking read cannot be called off when a stop in the background runs commands that
+//! ask a question or quit.
 
 mod completion;
 mod editor;
