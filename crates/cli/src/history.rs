@@ -33,7 +33,7 @@ impl History {
     }
 
     pub fn add(&mut self, shell: &Shell, line: &str) {
-        if line.trim().is_empty() {
+        if line.trim().is_empty() || line.starts_with("server ") {
             return;
         }
         let reach = shell.limit("history remove-duplicates").unwrap_or(usize::MAX).min(self.new);

@@ -90,6 +90,7 @@ impl Console {
         self.history.borrow_mut().load(&session.shell);
         while session.shell.exit_status().is_none() && !terminal::is_abandoned() {
             self.follow_size(&session.shell);
+            session.tell_listeners(&|listener, session| listener.before_prompt(session));
             self.wants_command.set(true);
             let result = match session.read_line(&session.shell.text("prompt")) {
                 Ok(Some(line)) => {

@@ -24,13 +24,15 @@ pub use shell::events::{Announcer, Listener, Peer};
 pub use shell::input::Input;
 pub use shell::numbers::NumberList;
 pub use shell::options::{Dashed, Options};
-pub use shell::output::{Sink, Stream, Style, visible_width};
+pub use shell::output::{Sink, Stream};
+pub use shell::style::{Style, visible_width};
 pub use shell::session::Session;
 pub use shell::setting::{Setting, SettingKind, SettingValue};
 pub use shell::table::Table;
 pub use shell::{Shell, words};
 
 fn register(shell: &Shell) {
+    shell::style::register(shell);
     support::register(shell);
     script::register(shell);
     breakpoints::register(shell);

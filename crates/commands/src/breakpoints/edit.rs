@@ -178,6 +178,9 @@ fn switch_locations(session: &mut Session, id: BreakpointId, range: &str, enable
         let Ok(breakpoint) = session.engine.breakpoint(id) else {
             bail!("Bad breakpoint number '{id}'")
         };
+        if breakpoint.is_pending() && number == 1 {
+            return change(session, id, &|options| options.enabled = enabled);
+        }
         let Some(location) = breakpoint.locations.get(number as usize - 1) else {
             bail!("Bad breakpoint location number '{number}'");
         };

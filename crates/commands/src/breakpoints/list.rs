@@ -102,7 +102,8 @@ fn add_rows(session: &Session, table: &mut Table, breakpoint: &Breakpoint) {
         (BreakpointKind::Catch(event), _) => (String::new(), catch::catch_subject(event)),
         (_, Some(only)) => describe_place(session, &only.place),
         _ if breakpoint.is_pending() => {
-            let condition = pending_condition(session, breakpoint).map(|text| format!(" if {text}"));
+            let condition =
+                pending_condition(session, breakpoint).map(|text| format!(" if {text}"));
             let location = breakpoint.location_text().unwrap_or_default();
             (marker("<PENDING>"), format!("{location}{}", condition.unwrap_or_default()))
         }
@@ -173,7 +174,8 @@ fn details(session: &Session, breakpoint: &Breakpoint) -> String {
     if let BreakpointKind::Catch(Catch::Exception(_, Some(pattern))) = &breakpoint.kind {
         notes.push(format!("matching: {pattern}"));
     }
-    let condition = options.condition.as_ref().filter(|_| pending_condition(session, breakpoint).is_none());
+    let condition =
+        options.condition.as_ref().filter(|_| pending_condition(session, breakpoint).is_none());
     notes.extend(condition.map(|condition| format!("stop only if {condition}")));
     notes.extend(options.thread.map(|thread| format!("stop only in thread {thread}")));
     let noun = if matches!(breakpoint.kind, BreakpointKind::Catch(_)) {

@@ -19,6 +19,14 @@ pub(crate) fn register(shell: &Shell) {
         print_address_spaces,
         "List the names that can stand before # in an address.",
     ));
+    let help = "the processor that commands assume, which is always the selected thread's.";
+    shell.add_setting(Setting::choice("architecture", &["auto"], "auto", help).shows_with(
+        |session, _| {
+            let thread = session.engine.selection().map(|focus| focus.thread);
+            let name = session.engine.architecture_name(thread);
+            format!("The target architecture is set to \"auto\" (currently \"{name}\").")
+        },
+    ));
     shell.add(Command::prefix("set amdgpu", Class::Gpu, "Set how the GPU reports faults."));
     let precise = |name, subject: &'static str, help| {
         shell.add_setting(Setting::boolean(name, false, help).shows_with(move |session, value| {

@@ -15,6 +15,12 @@ pub trait Listener {
 
     /// The user has selected another thread, lane or frame.
     fn selection_changed(&self, _session: &mut Session) {}
+
+    /// The prompt is about to ask for a command.
+    fn before_prompt(&self, _session: &mut Session) {}
+
+    /// The debugger is about to end with this status.
+    fn exiting(&self, _session: &mut Session, _status: i32) {}
 }
 
 /// The listener that prints events as the command line shows them. A new shell has it.
@@ -49,7 +55,7 @@ impl Shell {
         self.listeners.replace(listeners)
     }
 
-    pub(super) fn listeners(&self) -> Vec<Rc<dyn Listener>> {
+    fn listeners(&self) -> Vec<Rc<dyn Listener>> {
         self.listeners.borrow().clone()
     }
 
@@ -64,16 +70,18 @@ impl Session<'_> {
     pub fn deliver_events(&mut self) {
         while let Some(event) = self.engine.next_event() {
             if crate::breakpoints::prepare_for(self, &event) {
-                for listener in self.shell.listeners() {
-                    listener.event(self, &event);
-                }
+                self.tell_listeners(&|listener, session| listener.event(session, &event));
             }
         }
     }
 
     pub fn announce_selection(&mut self) {
+        self.tell_listeners(&|listener, session| listener.selection_changed(session));
+    }
+
+    pub fn tell_listeners(&mut self, tell: &dyn Fn(&dyn Listener, &mut Session)) {
         for listener in self.shell.listeners() {
-            listener.selection_changed(self);
+            tell(&*listener, self);
         }
     }
 

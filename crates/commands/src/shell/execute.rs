@@ -30,6 +30,10 @@ impl Session<'_> {
     pub fn execute_typed(&mut self, line: &str) -> Result {
         let shell = self.shell.clone();
         let execution = &shell.execution;
+        if let Some(line) = line.strip_prefix("server ") {
+            // An editor's own command: it is asked nothing, and leaves the user's repetition alone.
+            return self.execute_as(line, false);
+        }
         let repeating = line.trim().is_empty();
         let line = if repeating { execution.repeat.borrow().clone() } else { line.to_owned() };
         let command = shell.find(&line).ok();

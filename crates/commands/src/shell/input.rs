@@ -119,11 +119,7 @@ impl Session<'_> {
 
     /// Asks `QUESTION (y or [n]) `, or `([y] or n) `.
     pub fn query_with_default(&mut self, question: &str, default: bool) -> Result<bool> {
-        let can_ask = self.shell.input.borrow().is_terminal();
-        if can_ask && !self.shell.boolean("confirm") {
-            return Ok(default);
-        }
-        self.ask(question, Some(default))
+        if self.shell.boolean("confirm") { self.ask(question, Some(default)) } else { Ok(default) }
     }
 
     /// Asks if the user typed the command, and fails with `refusal` on a no.

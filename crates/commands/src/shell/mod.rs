@@ -14,6 +14,7 @@ pub(crate) mod registry;
 pub(crate) mod script;
 pub(crate) mod session;
 pub(crate) mod setting;
+pub(crate) mod style;
 pub(crate) mod table;
 pub mod words;
 

@@ -1,9 +1,10 @@
-//! Where text goes, and how it is coloured.
+//! Where text goes.
 
 use std::cell::RefCell;
 use std::fmt::Display;
 use std::rc::Rc;
 
+use super::style::uncoloured;
 use crate::{Session, Shell};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,44 +63,6 @@ impl Sink for Capture {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Style {
-    Address,
-    File,
-    Function,
-    Variable,
-    /// Such as `<optimized out>`, and line numbers.
-    Metadata,
-    Title,
-    Highlight,
-}
-
-impl Style {
-    fn ansi(self) -> u8 {
-        match self {
-            Self::Address => 34,
-            Self::File => 32,
-            Self::Function => 33,
-            Self::Variable => 36,
-            Self::Metadata => 2,
-            Self::Title => 1,
-            Self::Highlight => 31,
-        }
-    }
-}
-
-/// The pieces of `text` between its colour codes.
-fn uncoloured(text: &str) -> impl Iterator<Item = &str> {
-    let mut parts = text.split('\x1b');
-    let first = parts.next();
-    first.into_iter().chain(parts.map(|part| part.split_once('m').map_or(part, |(_, rest)| rest)))
-}
-
-/// The columns that `text` takes on a terminal.
-pub fn visible_width(text: &str) -> usize {
-    uncoloured(text).map(|piece| piece.chars().count()).sum()
-}
-
 impl Shell {
     pub fn sink(&self) -> Rc<dyn Sink> {
         self.sink.borrow().clone()
@@ -140,19 +103,6 @@ impl Session<'_> {
 
     pub fn flush(&self) {
         self.shell.sink().flush();
-    }
-
-    pub fn shows_colour(&self) -> bool {
-        self.shell.sink().shows_colour() && self.shell.boolean("style enabled")
-    }
-
-    /// `text` in colour, if the output takes colour.
-    pub fn styled(&self, style: Style, text: impl Display) -> String {
-        if self.shows_colour() {
-            format!("\x1b[{}m{text}\x1b[m", style.ansi())
-        } else {
-            text.to_string()
-        }
     }
 
     /// Runs `work`, and returns what it would have printed.

@@ -180,9 +180,9 @@ impl Setting {
             apply(session, &value).inspect_err(|_| self.store(previous))?;
         }
         if changed {
-            for listener in session.shell.listeners() {
-                listener.setting_changed(session, &self.name, &value);
-            }
+            session.tell_listeners(&|listener, session| {
+                listener.setting_changed(session, &self.name, &value)
+            });
         }
         Ok(())
     }

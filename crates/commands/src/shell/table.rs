@@ -1,6 +1,6 @@
 //! Text in columns.
 
-use super::output::visible_width;
+use super::style::visible_width;
 
 /// Left-aligned columns, one space apart.
 #[derive(Debug)]

@@ -75,13 +75,13 @@ fn register_terminal(shell: &Shell) {
             .shows("Number of characters gdb thinks are in a line is {}."),
         Setting::boolean("editing", true, "whether lines can be edited as they are typed.")
             .shows("Editing of command lines as they are typed is {}."),
-        Setting::boolean("style enabled", true, "whether output to a terminal is coloured.")
-            .shows_with(|_, value| {
-                format!(
-                    "CLI output styling is {}.",
-                    if value.is_on() { "enabled" } else { "disabled" }
-                )
-            }),
+        Setting::choice(
+            "debuginfod enabled",
+            &["off"],
+            "off",
+            "whether debug information is downloaded, which it never is.",
+        )
+        .shows("Debuginfod functionality is currently set to \"{}\"."),
         Setting::limit_from_zero("max-completions", 200, "the most completions that are listed.")
             .shows("Maximum number of completion candidates is {}."),
     ];

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::rc::Rc;
 
-use commands::{Session, SettingValue, Sink, Stream, script, support};
+use commands::{Session, Sink, Stream, script, support};
 use engine::Engine;
 
 use crate::Outcome;
@@ -64,9 +64,7 @@ fn converse(
     if options.silent {
         session.shell.replace_sink(Rc::new(ErrorsOnly(session.shell.sink())));
     }
-    if options.batch {
-        session.shell.store("confirm", SettingValue::Boolean(false));
-    } else if !options.quiet {
+    if !options.batch && !options.quiet {
         session.write(&support::version_text());
         session.write("Type \"help\" to see the commands, or \"apropos WORD\" to search them.\n");
     }
@@ -86,6 +84,7 @@ fn converse(
         Some(status) => status,
         None => i32::from(options.batch && succeeded == Some(false)),
     };
+    session.tell_listeners(&|listener, session| listener.exiting(session, status));
     // The system keeps a status's low byte.
     Ok(ExitCode::from(status as u8))
 }
