@@ -32,3 +32,13 @@ pub struct Failure {
     /// Whether the program is to blame, rather than wavedbg.
     pub is_defect: bool,
 }
+
+impl Failure {
+    pub(crate) fn defect(message: impl ToString) -> Self {
+        Self { message: message.to_string(), is_defect: true }
+    }
+
+    pub(crate) fn limit(message: impl ToString) -> Self {
+        Self { message: message.to_string(), is_defect: false }
+    }
+}

@@ -7,7 +7,10 @@ mod client;
 mod config;
 mod error;
 mod event;
+mod hostcall;
 mod launch;
+mod maps;
+mod memory;
 mod server;
 mod target;
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use isa::{Chip, Family};
 
+use crate::maps::mapped_files;
 use crate::{Config, Error, Result};
 
 /// A chip, and the setting of the features that code may depend on.
@@ -45,6 +46,20 @@ impl Target {
         }
         let chosen = Self::choose(&objects, wanted).map_err(|why| Error::file(path, why))?;
         Ok(Some(chosen.0))
+    }
+
+    /// From the process's executable, or if that has no GPU code, from its libraries.
+    pub fn of_process(pid: u32, config: &Config) -> Result<Option<Self>> {
+        let program = std::fs::read_link(format!("/proc/{pid}/exe")).ok().filter(|it| it.exists());
+        if let Some(target) = program.map_or(Ok(None), |path| Self::of_file(&path, config.chip))? {
+            return Ok(Some(target));
+        }
+        let libraries = mapped_files(pid).into_iter().filter(|file| file.offset == 0);
+        // A library is built for many targets, of which the default is the best tried.
+        let wanted = [Some(Self::fallback(config).chip), config.chip];
+        let suitable =
+            |path: &Path| wanted.iter().find_map(|&chip| Self::of_file(path, chip).ok())?;
+        Ok(libraries.filter(|file| file.path.is_file()).find_map(|file| suitable(&file.path)))
     }
 
     /// The first suitable target, with its code object.

@@ -17,9 +17,15 @@ pub const HELP: &str =
   --seed N          picks another order for the waves' turns
 ";
 
+/// The HSA runtime under both of its names, from the build script.
+const LIBRARY: Library = Library(&[
+    include_bytes!(concat!(env!("OUT_DIR"), "/libhsa-runtime64.so.1")),
+    include_bytes!(concat!(env!("OUT_DIR"), "/libhsa-runtime64.so")),
+]);
+
 /// One GPU on one thread, with the runtime library that this binary embeds.
 pub fn defaults() -> Config {
-    Config { library: Library(&[]), ..Config::default() }
+    Config { library: LIBRARY, ..Config::default() }
 }
 
 /// Applies one of the options in [`NAMES`].

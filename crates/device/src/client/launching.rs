@@ -1,0 +1,175 @@
+//! Does for a launch file what a host program would: sets up its dispatch, and saves its outputs.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+
+use machine::{Address, Signal};
+use rustix::process::{Resource, getrlimit};
+use sim::{Actor, RuntimeEvent};
+use wire::{ARENA_ALIGNMENT, ARENA_LIMIT, Status};
+
+use super::Client;
+use super::loader::Order;
+use super::packet::Packet;
+use crate::launch::{Buffer, Content, Data, Plan, npy};
+use crate::memory::Role;
+use crate::{Config, Device, Event, Failure, LaunchFile, hostcall};
+
+const ARENA_BASE: u64 = 0x7000_0000_0000;
+/// The state of the device-side `malloc`, which starts as zeros.
+const HEAP_BYTES: u64 = 128 << 10;
+
+pub enum Stage {
+    /// Nothing is set up until the user has seen the client connect, and could add observers.
+    Waiting { file: LaunchFile, resident_waves: u64 },
+    /// With the address of each buffer, in order.
+    Running { file: LaunchFile, buffers: Vec<u64> },
+}
+
+impl From<Status> for Failure {
+    fn from(_: Status) -> Self {
+        Self::limit("the launch file needs more memory than the simulated GPU has")
+    }
+}
+
+impl Client {
+    pub(crate) fn for_launch(config: &Config, file: &LaunchFile) -> crate::Result<Self> {
+        let room = getrlimit(Resource::As).current.unwrap_or(u64::MAX) / 4;
+        let arena = (ARENA_BASE, room.min(ARENA_LIMIT).next_multiple_of(ARENA_ALIGNMENT));
+        let mut client = Self::new(Device::LAUNCH, config, file.target(), arena)?;
+        let resident_waves = (config.compute_units * sim::Config::WAVES_PER_UNIT).into();
+        client.stage = Some(Stage::Waiting { file: file.clone(), resident_waves });
+        Ok(client)
+    }
+
+    pub(super) fn advance_launch(&mut self) {
+        let outcome = match &self.stage {
+            Some(Stage::Waiting { file, resident_waves }) => {
+                let (file, waves) = (file.clone(), *resident_waves);
+                let buffers = self.start_launch(&file.0, waves);
+                buffers.map(|buffers| self.stage = Some(Stage::Running { file, buffers }))
+            }
+            Some(Stage::Running { file, buffers }) if self.queues()[0].read_index > 0 => {
+                self.save_outputs(&file.0, buffers).map(|()| self.end_launch(Ok(())))
+            }
+            _ => Ok(()),
+        };
+        if let Err(failure) = outcome {
+            self.stage = None;
+            self.events.push_back(Event::Failed(failure));
+        }
+    }
+
+    pub(super) fn end_launch(&mut self, status: Result<(), Signal>) {
+        for running in self.queues.iter().flat_map(|queue| queue.running()) {
+            self.memory.simulator.abort(running.dispatch);
+        }
+        self.stage = None;
+        self.events.push_back(Event::LaunchEnded(status));
+    }
+
+    fn start_launch(&mut self, plan: &Plan, waves: u64) -> Result<Vec<u64>, Failure> {
+        let order = Order { elf: plan.code.clone(), uri: plan.uri.clone(), gpu: 0, externals: &[] };
+        let loaded = self.loader.load(&mut self.memory, self.target.chip, order);
+        let loaded = loaded.map_err(|refusal| Failure::limit(refusal.why))?;
+        self.events.extend(loaded.object.map(Event::CodeLoaded));
+        let queue = self.create_queue(0, 64)?;
+
+        let mut kernarg = vec![0; plan.kernarg_bytes() as usize];
+        let mut put = |offset: u32, bytes: &[u8]| {
+            kernarg
+                .iter_mut()
+                .skip(offset as usize)
+                .zip(bytes)
+                .for_each(|(place, &byte)| *place = byte);
+        };
+        let mut buffers = Vec::new();
+        for argument in &plan.arguments {
+            match &argument.content {
+                Content::Bytes(bytes) => put(argument.offset, bytes),
+                Content::Buffer(buffer) => {
+                    put(
+                        argument.offset,
+                        &buffers.push_mut(self.create_buffer(buffer)?).to_le_bytes(),
+                    );
+                }
+            }
+        }
+        let described = plan.kernel.metadata.iter().flat_map(|metadata| &metadata.arguments);
+        for hidden in described.filter(|argument| argument.is_hidden()) {
+            let value = self.hidden_argument(&hidden.kind, plan, queue, waves)?;
+            put(hidden.offset, &value.to_le_bytes()[..hidden.size.min(8) as usize]);
+        }
+        // Compilers widen loads of arguments, and HIP's blocks leave room for that too.
+        let address = self.memory.allocate(Role::Device, kernarg.len() as u64 + 64, Vec::new())?;
+        self.memory.arena.write(address, &kernarg);
+        let descriptor = loaded.address + plan.kernel.descriptor_address;
+        self.queues[0]
+            .push(&self.memory.arena, &Packet::for_kernel(&plan.shape, descriptor, address));
+        Ok(buffers)
+    }
+
+    fn create_buffer(&mut self, buffer: &Buffer) -> Result<u64, Status> {
+        let (memory, bytes) = (&mut self.memory, buffer.bytes);
+        let address = memory.allocate(Role::Gpu(0), bytes, Vec::new())?;
+        memory.name(address, buffer.name.clone());
+        if !matches!(buffer.data, Data::Unwritten) {
+            let filled =
+                RuntimeEvent::Copy { by: Actor::Host, to: Some(address), from: None, bytes };
+            memory.simulator.notify(&filled);
+        }
+        buffer.fill(&mut |offset, part| _ = memory.arena.write(address + offset, part));
+        Ok(address)
+    }
+
+    fn hidden_argument(
+        &mut self,
+        kind: &str,
+        plan: &Plan,
+        queue: u64,
+        waves: u64,
+    ) -> Result<u64, Failure> {
+        let kind = kind.trim_start_matches("hidden_");
+        let axis = ["_x", "_y", "_z"].iter().position(|axis| kind.ends_with(axis)).unwrap_or(0);
+        let (grid, group) = (u64::from(plan.shape.grid[axis]), u64::from(plan.shape.group[axis]));
+        Ok(match kind {
+            "block_count_x" | "block_count_y" | "block_count_z" => grid / group,
+            "group_size_x" | "group_size_y" | "group_size_z" => group,
+            "remainder_x" | "remainder_y" | "remainder_z" => grid % group,
+            "grid_dims" => 3,
+            "dynamic_lds_size" => plan.dynamic_lds.into(),
+            "shared_base" => Address::LOCAL_APERTURE >> 32,
+            "private_base" => Address::PRIVATE_APERTURE >> 32,
+            "queue_ptr" => queue,
+            "hostcall_buffer" => hostcall::create_buffer(&mut self.memory, waves)?,
+            "heap_v1" => self.memory.allocate(Role::Device, HEAP_BYTES, Vec::new())?,
+            "printf_buffer" => {
+                return Err(Failure::limit("buffered printf is not supported in a launch file"));
+            }
+            _ => 0,
+        })
+    }
+
+    fn save_outputs(&self, plan: &Plan, addresses: &[u64]) -> Result<(), Failure> {
+        let buffers = plan.arguments.iter().filter_map(|argument| match &argument.content {
+            Content::Buffer(buffer) => Some(buffer),
+            Content::Bytes(_) => None,
+        });
+        for (buffer, &address) in buffers.zip(addresses) {
+            if let Some(path) = &buffer.save {
+                let saved = self.save(buffer, address, path);
+                saved.map_err(|error| {
+                    Failure::limit(format!("cannot save {}: {error}", path.display()))
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn save(&self, buffer: &Buffer, address: u64, path: &Path) -> io::Result<()> {
+        let mut file = File::create(path)?;
+        file.write_all(&npy::header(buffer.element, &buffer.shape))?;
+        self.memory.arena.save(address, buffer.bytes, &mut file)
+    }
+}

@@ -1,0 +1,56 @@
+//! The command line of a subcommand that runs a program without the debugger.
+
+use std::error::Error;
+use std::ffi::OsString;
+use std::time::Duration;
+
+use device::Config;
+use lexopt::{Arg, Parser, ValueExt};
+
+use super::options;
+
+pub struct Job {
+    pub config: Config,
+    /// A program's name or path, or a launch file's path.
+    pub program: OsString,
+    pub arguments: Vec<OsString>,
+    pub timeout: Option<Duration>,
+}
+
+/// Takes a long option of the subcommand's own, and says whether it was one.
+pub type OwnOptions<'a> = &'a mut dyn FnMut(&str, &mut Parser) -> Result<bool, Box<dyn Error>>;
+
+impl Job {
+    pub const HELP: &str =
+        "  --timeout SECONDS  after this long, show where the waves are and give up\n";
+
+    /// None if the user asks for help. By default, the job uses all cores.
+    pub fn parse(args: &[OsString], own: OwnOptions) -> Result<Option<Self>, Box<dyn Error>> {
+        let threads = std::thread::available_parallelism().map_or(1, usize::from);
+        let (mut config, mut timeout) = (Config { threads, ..options::defaults() }, None);
+        let mut parser = Parser::from_args(args);
+        let program = loop {
+            let name = match parser.next()?.ok_or("name a program to run; try --help")? {
+                Arg::Value(program) => break program,
+                Arg::Short('h') | Arg::Long("help") => return Ok(None),
+                Arg::Long(name) => name.to_owned(),
+                short => return Err(short.unexpected().into()),
+            };
+            match name.as_str() {
+                _ if own(&name, &mut parser)? => {}
+                "timeout" => timeout = Some(seconds(&parser.value()?.string()?)?),
+                name if options::NAMES.contains(&name) => {
+                    options::set(&mut config, name, &parser.value()?.string()?)?;
+                }
+                _ => return Err(format!("unknown option --{name}; try --help").into()),
+            }
+        };
+        Ok(Some(Self { config, program, arguments: parser.raw_args()?.collect(), timeout }))
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let duration = duration.filter(|duration| !duration.is_zero());
+    duration.ok_or_else(|| format!("--timeout takes a number of seconds above 0, not {text:?}"))
+}
