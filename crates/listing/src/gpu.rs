@@ -46,9 +46,13 @@ impl Decoded<'_> {
         self.instruction.as_ref().map_or("<illegal instruction>".into(), Instruction::to_string)
     }
 
-    /// The same, with the target of a direct branch after it.
+    pub fn branch_target(&self) -> Option<u64> {
+        self.instruction.as_ref().ok()?.branch_target(self.address)
+    }
+
+    /// LLVM's text, with the target of a direct branch after it.
     pub fn text(&self) -> Text {
-        let reference = self.instruction.as_ref().ok().and_then(|i| i.branch_target(self.address));
+        let reference = self.branch_target();
         let comment = reference.map_or(String::new(), |target| format!("  # {target:#x}"));
         Text { size: self.bytes.len(), text: self.assembly() + &comment, reference }
     }

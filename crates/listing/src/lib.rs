@@ -1,12 +1,20 @@
 //! Disassembly annotated with waves and source.
 
 mod census;
+mod elf;
 mod gpu;
+mod hex;
+mod image;
+mod placement;
+mod source;
 pub mod umr;
 pub mod x86;
 
 pub use census::{Census, Share};
 pub use gpu::{Decoded, Target, Targets};
+pub use image::{Image, Label, Row};
+pub use placement::{LoadAddress, Placements};
+pub use source::{Sources, printable};
 
 /// An instruction as GDB writes it.
 #[derive(Clone, Debug, PartialEq, Eq)]

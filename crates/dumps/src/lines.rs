@@ -1,0 +1,34 @@
+//! Turns pasted text into clean lines.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+/// A longer line is taken in pieces, so that a file with no line ends cannot fill the memory.
+const LONGEST_LINE: u64 = 1 << 20;
+
+/// Visits each line, whatever its line end, in UTF-8 or as a byte-order mark says.
+pub fn each(input: &mut dyn Read, visit: &mut dyn FnMut(&[u8])) -> io::Result<()> {
+    let decoded = DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(input);
+    let (mut reader, mut line) = (BufReader::with_capacity(1 << 16, decoded), Vec::new());
+    while reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? > 0 {
+        let text = line.trim_ascii_end();
+        if text.contains(&b'\r') {
+            text.split(|&byte| byte == b'\r').for_each(&mut *visit);
+        } else {
+            visit(text);
+        }
+        line.clear();
+    }
+    Ok(())
+}
+
+/// The line without colour codes or control characters, and with one space between its words.
+pub fn clean(raw: &[u8]) -> String {
+    let text = String::from_utf8_lossy(raw);
+    // Terminals, pagers and syslog each have a way to write the escape character.
+    let colour = pattern!(r"(?:\x1b|\^\[|\\033|\\e|\\x1[bB]|#033|ESC|␛)\[[0-9;?]*[mK]");
+    let plain = colour.replace_all(&text, "");
+    let words = plain.split(|c: char| c.is_whitespace() || c.is_control() || c == '\u{feff}');
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
