@@ -31,7 +31,7 @@ pub use model::breakpoint::{
 pub use model::event::{Cause, End, Event, Finding, GpuFault, Hit, HitDetail, Returned, Stop};
 pub use model::frame::{Backtrace, Frame, FrameId, FrameKind, Library, Place};
 pub use model::request::{Direction, Motion, Request, Start, StepUnit, Wake};
-pub use model::settings::{SchedulerLocking, Settings, SignalPolicy};
+pub use model::settings::{SchedulerLocking, Settings, SignalPolicy, Skip};
 pub use model::thread::{Focus, LaneState, Thread, ThreadId, ThreadKind, ThreadState, WorkItem};
 
 #[derive(Default)]

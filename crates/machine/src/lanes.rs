@@ -10,22 +10,27 @@ pub struct LaneMask(pub u64);
 
 impl LaneMask {
     /// Lanes 0 to `count` - 1.
+    #[inline]
     pub fn first(count: u32) -> Self {
         Self(!u64::MAX.unbounded_shl(count))
     }
 
+    #[inline]
     pub fn contains(self, lane: u32) -> bool {
         self.0.unbounded_shr(lane) & 1 != 0
     }
 
+    #[inline]
     pub fn is_empty(self) -> bool {
         self.0 == 0
     }
 
+    #[inline]
     pub fn count(self) -> u32 {
         self.0.count_ones()
     }
 
+    #[inline]
     pub fn lowest(self) -> Option<u32> {
         (!self.is_empty()).then(|| self.0.trailing_zeros())
     }

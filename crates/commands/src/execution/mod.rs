@@ -6,6 +6,7 @@ mod motion;
 mod process;
 mod settings;
 mod signals;
+mod skip;
 mod stop;
 
 pub use announce::announce;
@@ -19,6 +20,7 @@ pub(crate) fn register(shell: &Shell) {
     process::register(shell);
     settings::register(shell);
     signals::register(shell);
+    skip::register(shell);
 }
 
 fn command(

@@ -48,19 +48,6 @@ impl Engine {
                 let gpu = Simulated::for_launch_file(&config, file)?;
                 Inferior { host: None, gpu: Some(Box::new(gpu)), attached: false }
             }
-            None if self
-                .files
-                .executable
-                .as_ref()
-                .is_some_and(|it| it.section(".hip_fatbin").is_none()) =>
-            {
-                let launch = target::Launch { program, ..self.settings.launch.clone() };
-                Inferior {
-                    host: Some(Box::new(Process::spawn(&launch)?)),
-                    gpu: None,
-                    attached: false,
-                }
-            }
             None => {
                 let mut launch = target::Launch { program, ..self.settings.launch.clone() };
                 let mut gpu = Simulated::for_program(&config, &mut launch)?;

@@ -51,9 +51,9 @@ impl Engine {
         let frame = self.frame(self.focus_of(thread)?)?;
         let mut step =
             Step { unit, into_calls, remaining: count.saturating_sub(1), ..self.step_from(&frame) };
+        let enters = into_calls && !self.is_skipped(frame.pc, frame.id.inline_depth + 1);
         let entry = self.threads.get_mut(thread)?;
-        if unit == StepUnit::Line && into_calls && entry.hidden_frames > 0 && entry.report.is_none()
-        {
+        if unit == StepUnit::Line && enters && entry.hidden_frames > 0 && entry.report.is_none() {
             entry.report = Some(Report::EnteredInline);
             let hidden = entry.hidden_frames - 1;
             self.set_hidden_frames(thread, hidden)?;
@@ -212,7 +212,9 @@ impl Engine {
         }
         step.entering = None;
         let has_lines = self.program().line_at(pc).is_some();
-        if !step.into_calls || !(has_lines || self.settings.step_into_undebuggable) {
+        let is_wanted =
+            (has_lines || self.settings.step_into_undebuggable) && !self.is_skipped(pc, 0);
+        if !step.into_calls || !is_wanted {
             return self.ways_back(thread, back).map(Next::RunTo);
         }
         let body = if has_lines && pc == self.function_entry(pc) {
@@ -222,6 +224,12 @@ impl Engine {
         };
         let destination = Waypoint { address: body, depth: Depth::Any, role: Role::Destination };
         Ok(if body == pc { Next::End } else { Next::RunTo(vec![destination, back]) })
+    }
+
+    /// Whether the user wants no steps in the function that is `inline_depth` calls deep at `pc`.
+    fn is_skipped(&self, pc: u64, inline_depth: usize) -> bool {
+        let frames = || self.program().frames_at(pc).into_iter().rev().nth(inline_depth);
+        !self.settings.skips.is_empty() && frames().is_some_and(|it| self.settings.is_skipped(&it))
     }
 
     /// Whether `pc` is in a stub or in the dynamic linker, on the way to a library's function.
@@ -265,13 +273,14 @@ impl Engine {
             if frame.source != step.line {
                 return Ok(Next::End);
             }
-            if step.into_calls {
+            if step.into_calls && !self.is_skipped(pc, frame.id.inline_depth + 1) {
                 return self.set_hidden_frames(thread, hidden - 1).map(|()| Next::End);
             }
             return Ok(Next::Instruction);
         }
         if self.is_inlined_in(&frame, step.frame)? {
-            return Ok(if step.into_calls { Next::End } else { Next::Instruction });
+            let enters = step.into_calls && !self.is_skipped(pc, step.frame.inline_depth + 1);
+            return Ok(if enters { Next::End } else { Next::Instruction });
         }
         let line = Some(Position { file: row.file, line: row.line });
         let starts_line = pc == row.range.start && line != step.line;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use machine::Signal;
+use regex::Regex;
 use target::Launch;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,6 +26,15 @@ pub struct SignalPolicy {
     pub pass: bool,
 }
 
+/// Functions that a step does not enter: those that match both patterns.
+#[derive(Clone, Debug)]
+pub struct Skip {
+    /// For the path of its source file.
+    pub file: Option<Regex>,
+    /// For its name, with its parameter types in C++.
+    pub function: Option<Regex>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// The arguments, environment, directory and terminal of the next run.
@@ -38,6 +48,7 @@ pub struct Settings {
     pub lane_divergence: bool,
     /// Whether a step stops in a function that has no line information.
     pub step_into_undebuggable: bool,
+    pub skips: Vec<Skip>,
     pub stop_on_library_events: bool,
     pub hardware_watchpoints: bool,
     /// Whether a function that an expression called is abandoned when it gets a signal.
@@ -56,6 +67,7 @@ impl Default for Settings {
             scheduler_locking: SchedulerLocking::default(),
             lane_divergence: true,
             step_into_undebuggable: false,
+            skips: Vec::new(),
             stop_on_library_events: false,
             hardware_watchpoints: true,
             unwind_on_signal: false,
@@ -84,6 +96,14 @@ impl Settings {
             );
             let ours = signal == Signal::INT || signal == Signal::TRAP;
             SignalPolicy { stop: !routine, print: !routine, pass: !ours }
+        })
+    }
+
+    pub(crate) fn is_skipped(&self, frame: &symbols::InlineFrame) -> bool {
+        let path = frame.position.as_ref().map(|it| it.file.path().to_string_lossy());
+        self.skips.iter().any(|Skip { file, function }| {
+            file.as_ref().is_none_or(|file| path.as_ref().is_some_and(|it| file.is_match(it)))
+                && function.as_ref().is_none_or(|it| it.is_match(&frame.function.full_name()))
         })
     }
 
