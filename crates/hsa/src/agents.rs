@@ -6,6 +6,7 @@ use wire::{Request, Status};
 
 use crate::abi::{Answer, Result, Visitor, status, visit};
 use crate::runtime::{Runtime, runtime};
+use crate::sys;
 
 /// The handle is the node's number plus one.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -126,17 +127,23 @@ fn amd_attribute(runtime: &Runtime, gpu: Option<u32>, which: u32, answer: Answer
     }
 }
 
-/// With no read-write handles, HIP reports that there are no images.
+/// With no read-write handles, HIP reports that there are no images. HIP 5 then refuses pitched
+/// memory too, so it is told otherwise.
 fn image_limit(which: u32, answer: Answer) -> Result {
     const SIDE: u32 = 16384;
     match which {
         0x3000 | 0x3001 | 0x3002 | 0x3008 => answer.set(SIDE),
         0x3003..=0x3006 => answer.set([SIDE; 2]),
         0x3007 => answer.set([SIDE; 3]),
-        0x3009..=0x300b => answer.set(0u32), // read-only, read-write and sampler handles
+        0x3009..=0x300b => answer.set(16 * u32::from(is_hip_5())), // read-only, read-write and sampler handles
         0x300c => answer.set(256u32),        // row alignment
         _ => Err(Status::INVALID_ARGUMENT),
     }
+}
+
+fn is_hip_5() -> bool {
+    // SAFETY: the name is a C string, and nothing gets loaded.
+    !unsafe { sys::dlopen(c"libamdhip64.so.5".as_ptr(), sys::RTLD_LAZY | sys::RTLD_NOLOAD) }.is_null()
 }
 
 #[unsafe(no_mangle)]

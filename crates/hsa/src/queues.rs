@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use wire::{Queue, Request, Status};
 
-use crate::abi::{Out, status};
+use crate::abi::{Out, complain, status};
 use crate::agents::Agent;
 use crate::runtime::{lock, runtime};
 use crate::service::QueueCallback;
@@ -40,6 +40,27 @@ extern "C" fn hsa_queue_destroy(queue: Option<&Queue>) -> Status {
         lock(&runtime.service.queue_callbacks).remove(&address);
         runtime.ask(Request::DestroyQueue { address }).map(drop)
     })
+}
+
+/// A forked child has a private view of its parent's queues, and no device. HIP waits for a barrier
+/// on its way out, so that is completed here. Anything more is the program's mistake.
+pub fn ring_in_child(doorbell: u64) {
+    const DISPATCH: u8 = 2;
+    let address = doorbell - std::mem::offset_of!(Queue, doorbell) as u64;
+    // SAFETY: a doorbell is part of a queue, which is followed by its ring. A packet ends with
+    // its completion signal, or null.
+    unsafe {
+        let queue = &*(address as *const Queue);
+        let index = queue.doorbell.value.load(SeqCst) as u64 % queue.packets.load(SeqCst);
+        let packet = *(queue.ring.load(SeqCst) as *const [u64; 8]).add(index as usize);
+        if packet[0] as u8 == DISPATCH {
+            complain("a forked child cannot use the GPU that its parent had opened");
+            std::process::abort();
+        }
+        if let Some(signal) = (packet[7] as *const wire::Signal).as_ref() {
+            signal.value.fetch_sub(1, SeqCst);
+        }
+    }
 }
 
 // These only steer the hardware's scheduler, which no correct program depends on.

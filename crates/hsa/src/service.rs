@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
+use std::time::Duration;
 use std::{io, mem, ptr, thread};
 
 use wire::{Header, MailKind, Request, Status};
 
-use crate::abi::{complain, status};
+use crate::abi::{Result, complain, status};
 use crate::agents::Agent;
 use crate::runtime::{Runtime, lock, runtime};
 use crate::signals::{Signal, Wait};
@@ -29,6 +30,18 @@ struct Handler {
     /// Says whether it wants to be called again.
     callback: extern "C" fn(i64, usize) -> bool,
     data: usize,
+}
+
+impl Handler {
+    /// A forked child has no thread of ours, but HIP waits for a handler on its way out.
+    fn poll_in_child(self) -> Result {
+        let poll = move || {
+            while self.wait.met().is_none_or(|value| (self.callback)(value, self.data)) {
+                thread::sleep(Duration::from_millis(1));
+            }
+        };
+        thread::Builder::new().spawn(poll).map(drop).map_err(|_| Status::OUT_OF_RESOURCES)
+    }
 }
 
 impl Service {
@@ -106,10 +119,10 @@ extern "C" fn hsa_amd_signal_async_handler(
     data: usize,
 ) -> Status {
     status(|| {
-        let (runtime, (signal, callback)) =
-            (runtime()?, signal.zip(callback).ok_or(Status::INVALID_ARGUMENT)?);
-        let wait = Wait { signal, condition, value };
-        lock(&runtime.service.new_handlers).push(Handler { wait, callback, data });
+        let (signal, callback) = signal.zip(callback).ok_or(Status::INVALID_ARGUMENT)?;
+        let handler = Handler { wait: Wait { signal, condition, value }, callback, data };
+        let Ok(runtime) = runtime() else { return handler.poll_in_child() };
+        lock(&runtime.service.new_handlers).push(handler);
         runtime.header.wake(Header::SERVICE_CHANNEL);
         Ok(())
     })

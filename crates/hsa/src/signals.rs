@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use wire::{Header, Pool, Request, Status, condition_holds};
 
-use crate::abi::{Array, Out, Result, complain, status};
+use crate::abi::{Array, Out, Result, status};
 use crate::runtime::{lock, runtime};
 
 #[derive(Clone, Copy)]
@@ -74,10 +74,7 @@ impl Signal {
                 runtime.header.wake(self.channel());
                 runtime.nudge(Header::SIGNALS);
             }
-            (Err(_), true) => {
-                complain("a forked child cannot use the GPU that its parent had opened");
-                std::process::abort();
-            }
+            (Err(_), true) => crate::queues::ring_in_child(self.handle()),
             (Err(_), false) => {}
         }
         result

@@ -1,6 +1,6 @@
 //! The few parts of the C library that `std` lacks, for x86-64 Linux.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{c_char, c_int, c_void};
 
 pub const PROT_READ_WRITE: c_int = 3;
 pub const MAP_SHARED: c_int = 1;
@@ -16,6 +16,8 @@ pub const F_SETOWN: c_int = 8;
 pub const F_SETSIG: c_int = 10;
 pub const O_NONBLOCK: c_int = 0o4000;
 pub const O_ASYNC: c_int = 0o20000;
+pub const RTLD_LAZY: c_int = 1;
+pub const RTLD_NOLOAD: c_int = 4;
 pub const SIGKILL: c_int = 9;
 
 type ForkHandler = Option<extern "C" fn()>;
@@ -31,6 +33,7 @@ unsafe extern "C" {
         parent: ForkHandler,
         child: ForkHandler,
     ) -> c_int;
+    pub fn dlopen(name: *const c_char, flags: c_int) -> *mut c_void;
     pub fn backtrace(frames: *mut u64, capacity: c_int) -> c_int;
     pub fn fwrite(bytes: *const u8, size: usize, count: usize, stream: *mut c_void) -> usize;
     pub fn fflush(stream: *mut c_void) -> c_int;
