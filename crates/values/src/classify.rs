@@ -8,7 +8,7 @@ use crate::float::Layout;
 use crate::print::Spelling;
 
 /// How deep any walk over members and bases goes, since broken debug information can be circular.
-pub(crate) const MAX_NESTING: usize = 64;
+pub const MAX_NESTING: usize = 64;
 
 /// The classes in which HIP wraps its narrow floating-point numbers.
 const FLOAT_WRAPPERS: [(&str, Layout, u64); 10] = [

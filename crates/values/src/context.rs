@@ -1,5 +1,6 @@
 //! All that expressions and printing need from the debugger around them.
 
+use std::any::Any;
 use std::rc::Rc;
 
 use machine::Address;
@@ -54,6 +55,24 @@ pub trait Context: Machine {
     fn printer(&mut self, _value: &Value) -> Result<Option<Rc<dyn Printer>>> {
         Ok(None)
     }
+
+    /// What a script computes in place of the method `name` of a class, if one does.
+    fn call_method(
+        &mut self,
+        _object: &Value,
+        _name: &str,
+        _arguments: &[Value],
+    ) -> Result<Option<Value>> {
+        Ok(None)
+    }
+
+    /// The shorter name that a script gives a type, if one does.
+    fn type_alias(&mut self, _ty: &Type) -> Option<String> {
+        None
+    }
+
+    /// Hands `work` the debugger that this is a view of, with this frame selected.
+    fn with_owner(&mut self, _work: &mut dyn FnMut(&mut dyn Any)) {}
 
     /// Shows the user `warning: MESSAGE`.
     fn warn(&mut self, message: &str);

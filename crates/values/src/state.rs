@@ -17,6 +17,7 @@ pub struct State {
     /// The most bytes that one value may hold.
     pub max_value_size: u64,
     pub overload_resolution: bool,
+    pub may_call_functions: bool,
     history: Vec<Value>,
     /// Each with its place in the order of creation.
     variables: FxHashMap<Rc<str>, (usize, Value)>,
@@ -31,6 +32,7 @@ impl Default for State {
             input_radix: 10,
             max_value_size: 65536,
             overload_resolution: true,
+            may_call_functions: true,
             history: Vec::new(),
             variables: FxHashMap::default(),
         };

@@ -1,26 +1,47 @@
 //! Commands that print and change values.
 
-use engine::{Focus, Frame};
+mod convenience;
+mod display;
+mod examine;
+mod find;
+mod format;
+mod frame_variables;
+mod lanes;
+mod print;
+mod registers;
+mod settings;
+mod types;
 
-use crate::{Completions, Result, Session, Shell, bail};
+pub use convenience::add_functions;
+pub use display::show_displays;
+pub use examine::set_next_address;
+pub use frame_variables::{frame_arguments, frame_symbols, print_locals};
+pub use lanes::{LaneValue, lane_values};
+pub use print::format_printf;
 
-pub(crate) fn register(_shell: &Shell) {}
+use crate::{Class, Command, Completions, Result, Session, Shell};
 
-pub fn show_displays(_session: &mut Session) {}
-
-pub fn format_printf(_session: &mut Session, _arguments: &str) -> Result<String> {
-    bail!("printf is not available yet.")
+pub(crate) fn register(shell: &Shell) {
+    convenience::register(shell);
+    display::register(shell);
+    examine::register(shell);
+    find::register(shell);
+    frame_variables::register(shell);
+    lanes::register(shell);
+    print::register(shell);
+    registers::register(shell);
+    settings::register(shell);
+    types::register(shell);
 }
 
-/// Names and values. A pair with no name, such as `...`, prints as its value alone.
-pub fn frame_arguments(_session: &mut Session, _frame: &Frame) -> Vec<(String, String)> {
-    Vec::new()
+/// A command that takes an expression.
+fn command(name: &str, handler: fn(&mut Session, &str) -> Result, help: &str) -> Command {
+    Command::new(name, Class::Data, handler, help).completer(complete_expression)
 }
 
-pub fn print_locals(_session: &mut Session, _focus: Focus, _indent: usize) -> Result {
-    Ok(())
-}
-
-pub fn complete_expression(_session: &mut Session, _text: &str) -> Completions {
-    Completions::default()
+pub fn complete_expression(session: &mut Session, text: &str) -> Completions {
+    let after_format = if text.starts_with('/') { text.split_once(' ') } else { Some(("", text)) };
+    let Some((_, expression)) = after_format else { return Completions::default() };
+    let (start, candidates) = values::complete(&mut session.engine.context(), expression);
+    Completions { start, candidates }.within(text, expression)
 }

@@ -72,7 +72,7 @@ pub struct PrintOptions {
     pub static_members: bool,
     /// Show an object as its most derived class.
     pub object: bool,
-    pub vtables: bool,
+
     pub null_stop: bool,
     pub nibbles: bool,
     pub seven_bit_strings: bool,
@@ -103,7 +103,7 @@ impl Default for PrintOptions {
             unions: true,
             static_members: true,
             object: false,
-            vtables: false,
+
             null_stop: false,
             nibbles: false,
             seven_bit_strings: false,

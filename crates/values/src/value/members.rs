@@ -7,7 +7,7 @@ use symbols::{Base, BaseOffset, Field, Kind, Method, StaticField, Type};
 
 use super::access::completed;
 use super::{Absence, Value};
-use crate::classify::{MAX_NESTING, as_function, pointee};
+use crate::classify::{MAX_NESTING, as_function, as_vector, is_void, pointee, referent};
 use crate::error::{Result, fail};
 use crate::{Builtin, Context, call};
 
@@ -203,13 +203,12 @@ impl Value {
     }
 
     /// The record that it is, or that it leads to through any pointers and references.
-    pub(crate) fn record_behind(&self, cx: &mut dyn Context, operator: &str) -> Result<Self> {
+    pub(crate) fn record_behind(&self, cx: &mut dyn Context, is_arrow: bool) -> Result<Self> {
         let mut value = self.follow_reference(cx)?;
         for _ in 0..MAX_NESTING {
             let is_array =
                 matches!(value.ty.strip().kind(), Kind::Array(array) if !array.is_vector);
-            let is_data =
-                |target: &Type| as_function(target).is_none() && !super::classify::is_void(target);
+            let is_data = |target: &Type| as_function(target).is_none() && !is_void(target);
             if !is_array && !pointee(&value.ty).is_some_and(is_data) {
                 break;
             }
@@ -220,7 +219,7 @@ impl Value {
                 Ok(value.retyped(completed(cx, &value.ty)))
             }
             Kind::Record(_) => Ok(value),
-            _ if operator == "->" => {
+            _ if is_arrow => {
                 fail!("Attempt to extract a component of a value that is not a structure pointer.")
             }
             _ => fail!("Attempt to extract a component of a value that is not a structure."),
@@ -232,7 +231,7 @@ impl Value {
         if let Some(component) = self.vector_component(cx, name) {
             return component;
         }
-        let object = self.record_behind(cx, ".")?;
+        let object = self.record_behind(cx, false)?;
         let Some(found) = find_member(&object.ty, name)? else {
             let has_methods = object.ty.members().is_some_and(|m| !m.methods.is_empty());
             let what = if has_methods { "member or method" } else { "member" };
@@ -252,7 +251,7 @@ impl Value {
     /// `.x`, `.y`, `.z` or `.w` of a vector.
     fn vector_component(&self, cx: &mut dyn Context, name: &str) -> Option<Result<Self>> {
         let index = ["x", "y", "z", "w"].iter().position(|known| *known == name)?;
-        super::classify::as_vector(super::classify::referent(&self.ty))?;
+        as_vector(referent(&self.ty))?;
         Some(self.index(cx, index as i64))
     }
 }

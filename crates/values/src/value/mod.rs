@@ -14,6 +14,7 @@ use std::rc::Rc;
 use machine::{Address, Architecture, Space};
 use symbols::{Kind, Location, Storage, Symbol, Type};
 
+pub(crate) use access::completed;
 pub use arithmetic::{Binary, Unary};
 pub use cast::Cast;
 pub use data::Absence;
@@ -206,8 +207,6 @@ impl Value {
         }
         let location = self.location().expect("a lazy value is in memory");
         let data = match (self.bit_size, location.address()) {
-            // Nobody wants a function's bytes, and they may not be loaded yet.
-            _ if classify::as_function(&self.ty).is_some() => Data::sized(&[], 1),
             (None, Some(address)) => {
                 let size = checked_size(cx, &self.ty)?;
                 Data::read(size, |bytes| Ok(cx.read_memory(address, bytes)?))?

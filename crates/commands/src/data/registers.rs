@@ -1,0 +1,107 @@
+//! `info registers` and `info all-registers`.
+
+use machine::{Architecture, Register, X86Register as X86};
+use symbols::Kind;
+use values::{Context, Format, PrintOptions, RegisterView};
+
+use crate::{Class, Command, Completions, Result, Session, Shell, bail, outln};
+
+const GROUPS: [&str; 8] = ["all", "general", "vector", "scalar", "system", "trap", "float", "sse"];
+
+pub(super) fn register(shell: &Shell) {
+    let add = |name, default: &'static str, summary, aliases| {
+        let help = format!(
+            "{summary}\nUsage: {name} [REGISTER | GROUP]...\nThe groups are {}.",
+            GROUPS.join(", ")
+        );
+        let handler = move |session: &mut Session, text: &str| {
+            list(session, if text.is_empty() { default } else { text })
+        };
+        shell.add(
+            Command::new(name, Class::Status, handler, &help).aliases(aliases).completer(complete),
+        );
+    };
+    add(
+        "info registers",
+        "general",
+        "Show the general registers of the selected frame.",
+        &["info r"],
+    );
+    add("info all-registers", "all", "Show every register of the selected frame.", &[]);
+}
+
+fn is_in_group(register: Register, group: &str) -> bool {
+    let groups: &[&str] = match register {
+        Register::Vector(_) | Register::Accumulator(_) => &["general", "vector"],
+        Register::Scalar(_) => &["general", "scalar"],
+        Register::Trap(_) => &["trap"],
+        Register::Status | Register::Mode | Register::TrapStatus => &["system"],
+        Register::FlatScratch | Register::XnackMask | Register::X86(X86::OrigRax) => &["system"],
+        Register::X86(X86::St(_)) => &["float"],
+        Register::X86(X86::Xmm(_) | X86::Mxcsr) => &["vector", "sse"],
+        _ => &["general"],
+    };
+    group == "all" && register != Register::X86(X86::OrigRax) || groups.contains(&group)
+}
+
+/// The selected thread's registers, with the names that they are listed by.
+fn named_registers(session: &mut Session) -> Result<Vec<(String, Register)>> {
+    let is_host = session.engine.architecture() == Architecture::X86_64;
+    let name = |register: Register| {
+        if is_host && register == Register::Pc { "rip".into() } else { register.to_string() }
+    };
+    let thread = session.engine.selection().map(|focus| focus.thread);
+    Ok(session
+        .engine
+        .registers(thread)?
+        .into_iter()
+        .map(|register| (name(register), register))
+        .collect())
+}
+
+fn complete(session: &mut Session, text: &str) -> Completions {
+    let names = named_registers(session).unwrap_or_default().into_iter().map(|(name, _)| name);
+    Completions::last_word(text, names.chain(GROUPS.map(String::from)))
+}
+
+fn list(session: &mut Session, text: &str) -> Result {
+    if session.engine.selection().is_none() {
+        bail!("The program has no registers now.");
+    }
+    let registers = named_registers(session)?;
+    let is_gpu = session.engine.architecture() != Architecture::X86_64;
+    for word in text.split_whitespace() {
+        let name = word.strip_prefix('$').unwrap_or(word);
+        if let Some(view) = RegisterView::named(name, is_gpu) {
+            show(session, name, view)?;
+        } else if let Some(group) =
+            GROUPS.iter().find(|group| !name.is_empty() && group.starts_with(name))
+        {
+            for (name, register) in
+                registers.iter().filter(|(_, register)| is_in_group(*register, group))
+            {
+                session.check_interrupt()?;
+                show(session, name, (*register).into())?;
+            }
+        } else {
+            bail!("Invalid register `{name}'");
+        }
+    }
+    Ok(())
+}
+
+fn show(session: &mut Session, name: &str, view: RegisterView) -> Result {
+    let cx = &mut session.engine.context();
+    let value = view.value(cx)?;
+    let natural = PrintOptions { raw: true, ..cx.state().print };
+    let hex = |padded| PrintOptions { format: Some(Format::Hex), padded, ..natural };
+    let mut text = |options| values::format_bare(cx, &value, &options);
+    let (first, second) = match value.ty().kind() {
+        _ if value.absence().is_some() => (text(natural)?, String::new()),
+        Kind::Float(_) => (text(natural)?, format!("(raw {})", text(hex(true))?)),
+        _ if value.ty().size() > 8 => (text(hex(false))?, String::new()),
+        _ => (text(hex(false))?, text(natural)?),
+    };
+    outln!(session, "{}", format!("{name:14} {first:19} {second}").trim_end());
+    Ok(())
+}
