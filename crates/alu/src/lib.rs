@@ -23,12 +23,14 @@ mod simd;
 mod types;
 mod vector;
 
+pub use lower::compile_for;
 pub use mode::{Exceptions, Mode};
 pub use operation::Operation;
 pub use registers::{LANES, Registers, Row};
 pub use routing::Routing;
+pub use simd::Cpu;
 
 /// Prepares an instruction that touches registers only. Any other gives `None`.
 pub fn compile(instruction: &isa::Instruction) -> Option<Operation> {
-    lower::lower(instruction, simd::Cpu::best())
+    compile_for(Cpu::best(), instruction)
 }

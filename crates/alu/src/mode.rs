@@ -11,8 +11,10 @@ pub struct Mode(pub u32);
 impl Mode {
     pub(crate) const EXCEPTIONS_SHIFT: u32 = 12;
     pub(crate) const EXCEPTIONS: u32 = 0x7f << Self::EXCEPTIONS_SHIFT;
+    pub(crate) const ROUNDING: u32 = 0xf;
     /// The rounding and denormal fields of `f32`.
     pub(crate) const SINGLE: u32 = 0x33;
+    pub(crate) const SINGLE_DENORMALS: u32 = 0x30;
     /// The rounding and denormal fields of `f16` and `f64`.
     pub(crate) const HALF_AND_DOUBLE: u32 = 0xcc;
     pub(crate) const DX10_CLAMP: u32 = 1 << 8;
@@ -38,6 +40,7 @@ impl Mode {
         Exceptions((self.0 >> Self::EXCEPTIONS_SHIFT & 0x7f) as u8)
     }
 
+    #[inline(always)]
     pub(crate) fn has(self, bit: u32) -> bool {
         self.0 & bit != 0
     }
@@ -113,12 +116,14 @@ impl Exceptions {
 impl BitOr for Exceptions {
     type Output = Self;
 
+    #[inline(always)]
     fn bitor(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }
 }
 
 impl BitOrAssign for Exceptions {
+    #[inline(always)]
     fn bitor_assign(&mut self, other: Self) {
         self.0 |= other.0;
     }
@@ -127,6 +132,7 @@ impl BitOrAssign for Exceptions {
 impl BitAnd for Exceptions {
     type Output = Self;
 
+    #[inline(always)]
     fn bitand(self, other: Self) -> Self {
         Self(self.0 & other.0)
     }

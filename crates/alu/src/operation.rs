@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::lane::PerLane;
 use crate::registers::spare;
-use crate::{Exceptions, Mode, Registers};
+use crate::{Exceptions, LANES, Mode, Registers};
 
 /// The code of an operation. It is unsafe to call on a processor without the features that it was
 /// compiled for, and with rows past the spare ones.
@@ -121,6 +121,9 @@ impl fmt::Debug for Operation {
 fn run_steps(operation: &Operation, registers: &mut Registers) -> Exceptions {
     let mut raised = Exceptions::NONE;
     if let Detail::Steps(steps) = &operation.detail {
+        if let [first, second] = &**steps {
+            return first.run(registers) | second.run(registers);
+        }
         for step in steps.iter() {
             raised |= step.run(registers);
         }
@@ -144,7 +147,8 @@ fn run_closure(operation: &Operation, registers: &mut Registers) -> Exceptions {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Source {
     constant: [u32; 2],
-    row: u16,
+    /// The words before the first row.
+    offset: u16,
     slot: u8,
     /// The bit of M0's indexing mask that applies to this operand.
     role: u8,
@@ -156,7 +160,7 @@ impl Source {
 
     pub const fn constant(value: u64) -> Self {
         let constant = [value as u32, (value >> 32) as u32];
-        Self { constant, row: Self::UNIFORM, slot: spare::ZERO, role: 0 }
+        Self { constant, offset: Self::UNIFORM, slot: spare::ZERO, role: 0 }
     }
 
     pub const fn slot(slot: u8) -> Self {
@@ -165,24 +169,30 @@ impl Source {
 
     pub const fn row(row: u16) -> Self {
         assert!(row + 1 < spare::END_OF_ROWS, "a pair must fit at any row");
-        Self { row, ..Self::ZERO }
+        Self { offset: row * LANES as u16, ..Self::ZERO }
     }
 
     /// Marks a vector register as operand number `position`: 0 to 2 for sources, 3 for the result.
     pub fn at_position(self, position: usize) -> Self {
-        let is_indexable = self.row < Registers::FIRST_ACCUMULATOR && position < 4;
+        let is_indexable = self.first_row() < Registers::FIRST_ACCUMULATOR && position < 4;
         if is_indexable { Self { role: 1 << position, ..self } } else { self }
     }
 
     #[inline(always)]
     pub fn is_uniform(&self) -> bool {
-        self.row == Self::UNIFORM
+        self.offset == Self::UNIFORM
     }
 
     /// The first row of a value that is not uniform.
     #[inline(always)]
     pub fn first_row(&self) -> u16 {
-        self.row
+        self.offset / LANES as u16
+    }
+
+    /// How many words of the file's rows lie before that one.
+    #[inline(always)]
+    pub fn offset(&self) -> usize {
+        self.offset as usize
     }
 
     pub fn as_slot(self) -> Option<u8> {
@@ -197,15 +207,15 @@ impl Source {
     /// Word `word` of the value, as a value of its own. A constant has the same value in each.
     pub fn word(self, word: u8) -> Self {
         match self {
-            Self { row: Self::UNIFORM, slot: spare::ZERO, .. } => self,
-            Self { row: Self::UNIFORM, slot, .. } => Self::slot(slot + word),
-            Self { row, role, .. } => Self { role, ..Self::row(row + u16::from(word)) },
+            Self { offset: Self::UNIFORM, slot: spare::ZERO, .. } => self,
+            Self { offset: Self::UNIFORM, slot, .. } => Self::slot(slot + word),
+            Self { role, .. } => Self { role, ..Self::row(self.first_row() + u16::from(word)) },
         }
     }
 
     /// The vector register `index` further on, if there is one.
     pub fn indexed(self, index: u32) -> Option<Self> {
-        let row = u32::from(self.row).saturating_add(index);
+        let row = u32::from(self.first_row()).saturating_add(index);
         match index {
             0 => Some(self),
             _ => (row < Registers::FIRST_ACCUMULATOR.into()).then(|| Self::row(row as u16)),
@@ -234,7 +244,7 @@ impl Source {
         if self.is_uniform() {
             self.uniform_word(registers, word % 2)
         } else {
-            registers.lanes(self.row + word as u16)[lane]
+            registers.lanes(self.first_row() + word as u16)[lane]
         }
     }
 }

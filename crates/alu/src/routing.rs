@@ -1,6 +1,7 @@
 //! Which other lane each lane reads: DPP, and the lane permutations.
 
 use isa::{DppControl, Instruction};
+use machine::LaneMask;
 
 use crate::lower::fixed_source;
 use crate::operation::Source;
@@ -24,7 +25,11 @@ pub struct Routing {
 
 #[derive(Clone, Debug)]
 enum Pattern {
-    Fixed([u8; LANES]),
+    /// `inside` has the lanes that have a source.
+    Fixed {
+        table: [u8; LANES],
+        inside: u64,
+    },
     /// Two words hold a lane number for each lane of a row, to be read in the row `row_flip` away.
     Listed {
         numbers: [Source; 2],
@@ -102,7 +107,7 @@ impl Routing {
         };
         let last_lane = if self.wave64 { 63 } else { 31 };
         match &self.pattern {
-            Pattern::Fixed(table) => *table,
+            Pattern::Fixed { table, .. } => *table,
             Pattern::Listed { numbers, row_flip } => {
                 let numbers = numbers.map(|word| word.read(registers, 0, 0));
                 std::array::from_fn(|lane| {
@@ -125,30 +130,50 @@ impl Routing {
     pub(crate) fn gather(&self, step: &Operation, words: usize, registers: &mut Registers) {
         let active = step.active_lanes(registers);
         let readable = if self.reads_inactive { u64::MAX } else { active };
-        let lanes = if self.wave64 { 64 } else { 32 };
-        let sources = self.sources(registers);
-        let mut served = 0;
+        let sources = &self.sources(registers)[..if self.wave64 { 64 } else { 32 }];
         for word in 0..words {
-            let values: [u32; LANES] =
-                std::array::from_fn(|lane| step.sources[0].read(registers, word, lane));
+            // Any byte indexes this, and what is no readable lane gives zero.
+            let mut values = [0; 256];
+            let source = step.sources[0].word(word as u8);
+            if source.is_uniform() {
+                values[..LANES].fill(source.uniform_word(registers, 0));
+            } else {
+                values[..LANES].copy_from_slice(registers.lanes(source.first_row()));
+            }
+            for lane in LaneMask(!readable & LaneMask::first(sources.len() as u32).0).iter() {
+                values[lane as usize] = 0;
+            }
             let target = registers.lanes_mut(step.target.first_row() + word as u16);
-            for (lane, &source) in sources[..lanes].iter().enumerate() {
-                let is_served = readable.unbounded_shr(source.into()) & 1;
-                target[lane] =
-                    values[usize::from(source) % LANES] & (is_served as u32).wrapping_neg();
-                served |= is_served << lane;
+            for (value, &source) in target.iter_mut().zip(sources) {
+                *value = values[usize::from(source)];
             }
         }
-        let going_on = active & self.enabled & if self.reads_zero { u64::MAX } else { served };
+        let served = match &self.pattern {
+            _ if self.reads_zero => u64::MAX,
+            Pattern::Fixed { inside, .. } if readable.trailing_ones() as usize >= sources.len() => {
+                *inside
+            }
+            _ => lanes_reading(sources, readable),
+        };
+        let going_on = active & self.enabled & served;
         registers.set_pair(step.scalar_target, going_on);
     }
 }
 
 fn fixed(wave64: bool, source: impl Fn(usize) -> Option<usize>) -> Pattern {
     let lanes = if wave64 { 64 } else { 32 };
-    Pattern::Fixed(std::array::from_fn(|lane| {
+    let table = std::array::from_fn(|lane| {
         source(lane).filter(|&source| source < lanes).map_or(OUTSIDE, |source| source as u8)
-    }))
+    });
+    Pattern::Fixed { table, inside: lanes_reading(&table, u64::MAX) }
+}
+
+/// The lanes whose source is one of `readable`.
+fn lanes_reading(sources: &[u8], readable: u64) -> u64 {
+    sources
+        .iter()
+        .rev()
+        .fold(0, |lanes, &source| lanes << 1 | readable.unbounded_shr(source.into()) & 1)
 }
 
 fn dpp_source(control: DppControl, lane: usize) -> Option<usize> {

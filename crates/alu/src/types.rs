@@ -54,6 +54,7 @@ impl Type {
         }))
     }
 
+    #[inline]
     pub fn bits(self) -> u32 {
         match self {
             Self::Absent | Self::Mask => 0,
@@ -68,10 +69,12 @@ impl Type {
         self.bits().div_ceil(32) as u16
     }
 
+    #[inline]
     pub fn is_signed(self) -> bool {
         matches!(self, Self::Signed(_))
     }
 
+    #[inline]
     pub fn format(self) -> Option<Format> {
         match self {
             Self::Float(format) | Self::Pair(format) => Some(format),
@@ -80,6 +83,7 @@ impl Type {
     }
 
     /// The integer in the low bits of `bits`.
+    #[inline]
     pub fn integer(self, bits: u64) -> i128 {
         let unused = 64 - self.bits();
         let top = bits.unbounded_shl(unused);

@@ -71,10 +71,12 @@ impl Format {
         }
     }
 
+    #[inline]
     pub fn bits(self) -> u32 {
         1 + self.fields().0 + self.fraction_bits()
     }
 
+    #[inline]
     pub fn fraction_bits(self) -> u32 {
         self.fields().1
     }
@@ -83,15 +85,18 @@ impl Format {
         self.fields().2
     }
 
+    #[inline]
     pub fn sign_bit(self) -> u64 {
         1 << (self.bits() - 1)
     }
 
     /// The biased exponent in `bits`.
+    #[inline]
     pub fn exponent_field(self, bits: u64) -> i32 {
         ((bits & (self.sign_bit() - 1)) >> self.fraction_bits()) as i32
     }
 
+    #[inline]
     pub fn is_denormal(self, bits: u64) -> bool {
         self.exponent_field(bits) == 0 && bits & (self.sign_bit() - 1) != 0
     }
@@ -105,6 +110,7 @@ impl Format {
     }
 
     /// The bits of the largest finite value.
+    #[inline]
     pub fn largest(self) -> u64 {
         let all = self.sign_bit() - 1;
         match self {

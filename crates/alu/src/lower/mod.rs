@@ -20,11 +20,13 @@ use crate::types::Type;
 use crate::vector::Definition;
 use crate::{Operation, Registers, matrix, scalar};
 
-pub fn lower(instruction: &Instruction, cpu: Cpu) -> Option<Operation> {
+/// As [`crate::compile`], for a particular kind of host processor.
+pub fn compile_for(cpu: Cpu, instruction: &Instruction) -> Option<Operation> {
+    assert!(Cpu::available().contains(&cpu), "this processor lacks {cpu:?}");
     let mut plan = Plan::new(instruction, cpu);
     let name = instruction.op.name();
     if let Some(name) = name.strip_prefix("s_") {
-        if name.ends_with("_f32") || name.ends_with("_f16") {
+        if name.contains("_f32") || name.contains("_f16") {
             plan.scalar_float(name)?;
         } else {
             scalar::lower(&mut plan, name)?;
@@ -114,6 +116,7 @@ impl<'a> Plan<'a> {
             parameter: definition.parameter,
             saturates,
             flushes: definition.flushes,
+            has_kernels: kernels.is_some(),
             is_gfx12: self.instruction.chip.generation >= Generation::Gfx12,
         });
         Operation {

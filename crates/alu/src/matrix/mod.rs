@@ -143,10 +143,11 @@ impl Product {
 
     /// The values of A and B as they are multiplied: with a sparse A's zeros, and with the scales
     /// applied. Each goes block by block and row by row.
+    #[inline(always)]
     pub fn factors(&self, registers: &Registers) -> [Vec<f64>; 2] {
         let Dimensions { n, k, .. } = self.dimensions;
-        let [mut a, mut b] =
-            [&self.a, &self.b].map(|matrix| self.values_in_mode(matrix, registers));
+        let (mut a, mut b) =
+            (self.values_in_mode(&self.a, registers), self.values_in_mode(&self.b, registers));
         if let Some(positions) = &self.positions {
             let mut dense = vec![0.0; 2 * a.len()];
             for (index, (value, position)) in a.iter().zip(positions.values(registers)).enumerate()
@@ -170,6 +171,7 @@ impl Product {
         [a, b]
     }
 
+    #[inline(always)]
     fn values_in_mode(&self, matrix: &Matrix, registers: &Registers) -> Vec<f64> {
         let mut values = matrix.values(registers);
         let mode_flushes =

@@ -11,85 +11,96 @@ use crate::{Operation, Registers};
 impl Product {
     /// Matrix instructions compute in all lanes, whatever EXEC holds.
     pub(crate) fn into_operation(self, cpu: Cpu) -> Operation {
-        Operation::closure(false, move |_, registers| self.run(cpu, registers))
+        Operation::closure(false, move |_, registers| match cpu {
+            Cpu::Portable => self.run(registers),
+            // SAFETY: operations are compiled for these only where the processor has AVX2 and FMA.
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Avx2 | Cpu::Avx512 => unsafe { self.run_avx2(registers) },
+        })
     }
 
-    fn run(&self, cpu: Cpu, registers: &mut Registers) {
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,fma")]
+    fn run_avx2(&self, registers: &mut Registers) {
+        self.run(registers);
+    }
+
+    #[inline(always)]
+    fn run(&self, registers: &mut Registers) {
         let [a, b] = self.factors(registers);
         let mut sums = self.c.values(registers);
-        let is_single = self.a.element == Type::F32;
-        match cpu {
-            Cpu::Portable => accumulate(self.dimensions, is_single, &a, &b, &mut sums),
-            // SAFETY: these are named only where the processor has AVX2 and FMA.
-            #[cfg(target_arch = "x86_64")]
-            Cpu::Avx2 | Cpu::Avx512 => unsafe {
-                accumulate_avx2(self.dimensions, is_single, &a, &b, &mut sums)
-            },
+        match self.dimensions.n {
+            32 => self.accumulate::<32>(&a, &b, &mut sums),
+            16 => self.accumulate::<16>(&a, &b, &mut sums),
+            _ => self.accumulate::<4>(&a, &b, &mut sums),
         }
-        if has_nan(&sums)
-            && ![&a, &b, &self.c.values(registers)].into_iter().any(|values| has_nan(values))
-        {
-            let cells = self.d.cells.iter().zip(&sums).filter(|(_, sum)| sum.is_nan());
-            registers.new_nans |= cells.fold(0, |lanes, (cell, _)| lanes | 1 << cell.lane);
+        if has_nan(&sums) {
+            self.note_new_nans([&a, &b], &sums, registers);
         }
         if self.flushes {
             flush(&mut sums, self.d.element);
         }
         self.d.store(&sums, self.saturates, registers);
     }
-}
 
-fn has_nan(values: &[f64]) -> bool {
-    values.iter().fold(false, |found, value| found | value.is_nan())
-}
-
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,fma")]
-fn accumulate_avx2(
-    dimensions: Dimensions,
-    is_single: bool,
-    a: &[f64],
-    b: &[f64],
-    sums: &mut [f64],
-) {
-    accumulate(dimensions, is_single, a, b, sums);
-}
-
-#[inline(always)]
-fn accumulate(dimensions: Dimensions, is_single: bool, a: &[f64], b: &[f64], sums: &mut [f64]) {
-    match dimensions.n {
-        32 => accumulate_rows::<32>(dimensions, is_single, a, b, sums),
-        16 => accumulate_rows::<16>(dimensions, is_single, a, b, sums),
-        _ => accumulate_rows::<4>(dimensions, is_single, a, b, sums),
-    }
-}
-
-/// A row of `N` sums stays in the host's registers while all of `k` goes by.
-#[inline(always)]
-fn accumulate_rows<const N: usize>(
-    dimensions: Dimensions,
-    is_single: bool,
-    a: &[f64],
-    b: &[f64],
-    sums: &mut [f64],
-) {
-    let Dimensions { m, k, .. } = dimensions;
-    let right_rows = b.as_chunks::<N>().0;
-    for (row, (stored, left)) in sums.as_chunks_mut::<N>().0.iter_mut().zip(a.chunks(k)).enumerate()
-    {
-        let mut sums = *stored;
-        for (&left, right) in left.iter().zip(&right_rows[row / m * k..]) {
-            if is_single {
-                for column in 0..N {
-                    sums[column] =
-                        (left as f32).mul_add(right[column] as f32, sums[column] as f32).into();
-                }
-            } else {
-                for column in 0..N {
-                    sums[column] = left.mul_add(right[column], sums[column]);
+    /// A row of `N` sums stays in the host's registers while all of `k` goes by.
+    #[inline(always)]
+    fn accumulate<const N: usize>(&self, a: &[f64], b: &[f64], sums: &mut [f64]) {
+        let Dimensions { m, k, .. } = self.dimensions;
+        let right_blocks = b.as_chunks::<N>().0.chunks_exact(k);
+        let sum_blocks = sums.as_chunks_mut::<N>().0.chunks_exact_mut(m);
+        for ((rows, left), right) in sum_blocks.zip(a.chunks_exact(m * k)).zip(right_blocks) {
+            for (row, left) in rows.iter_mut().zip(left.chunks_exact(k)) {
+                if self.a.element == Type::F32 {
+                    add_singles(row, left, right);
+                } else {
+                    add_doubles(row, left, right);
                 }
             }
         }
-        *stored = sums;
+    }
+
+    #[cold]
+    fn note_new_nans(&self, [a, b]: [&[f64]; 2], sums: &[f64], registers: &mut Registers) {
+        if !has_nan(a) && !has_nan(b) && !has_nan(&self.c.values(registers)) {
+            let cells = self.d.cells.iter().zip(sums).filter(|(_, sum)| sum.is_nan());
+            registers.new_nans |= cells.fold(0, |lanes, (cell, _)| lanes | 1 << cell.lane);
+        }
+    }
+}
+
+#[inline(always)]
+fn has_nan(values: &[f64]) -> bool {
+    let mut found = false;
+    for value in values {
+        found |= value.is_nan();
+    }
+    found
+}
+
+#[inline(always)]
+fn add_doubles<const N: usize>(row: &mut [f64; N], left: &[f64], right: &[[f64; N]]) {
+    let mut sums = *row;
+    for (&left, right) in left.iter().zip(right) {
+        for column in 0..N {
+            sums[column] = left.mul_add(right[column], sums[column]);
+        }
+    }
+    *row = sums;
+}
+
+#[inline(always)]
+fn add_singles<const N: usize>(row: &mut [f64; N], left: &[f64], right: &[[f64; N]]) {
+    let mut sums = [0.0; N];
+    for column in 0..N {
+        sums[column] = row[column] as f32;
+    }
+    for (&left, right) in left.iter().zip(right) {
+        for column in 0..N {
+            sums[column] = (left as f32).mul_add(right[column] as f32, sums[column]);
+        }
+    }
+    for column in 0..N {
+        row[column] = sums[column].into();
     }
 }

@@ -65,8 +65,8 @@ impl Words for Avx512 {
     }
 
     #[inline(always)]
-    fn from_bits(bits: u32) -> Self {
-        Self(mask(bits as u16))
+    fn from_bits(bits: u32, vector: usize) -> Self {
+        Self(mask((bits >> (16 * vector)) as u16))
     }
 
     #[inline(always)]

@@ -1,7 +1,5 @@
 //! The loop that runs a [`Meaning`] over a wave's lanes.
 
-use std::mem::MaybeUninit;
-
 use super::portable::Portable;
 use super::{Cpu, Words};
 use crate::operation::{Kernel, Source};
@@ -143,41 +141,10 @@ unsafe fn run_avx512<M: Meaning>(operation: &Operation, registers: &mut Register
     unsafe { run::<super::avx512::Avx512, M, 2>(operation, registers) }
 }
 
-/// One word of a source, vector after vector. A uniform source is one vector with a stride of
-/// zero, so one loop serves every mix of registers and constants.
-#[derive(Clone, Copy)]
-struct Stream<W> {
-    first: *const W,
-    stride: usize,
-}
-
-impl<W: Words> Stream<W> {
-    #[inline(always)]
-    fn new(
-        source: &Source,
-        word: usize,
-        registers: &mut Registers,
-        uniform: &mut MaybeUninit<W>,
-    ) -> Self {
-        if source.is_uniform() {
-            Self { first: uniform.write(W::splat(source.uniform_word(registers, word))), stride: 0 }
-        } else {
-            Self { first: row(source, word, registers), stride: 1 }
-        }
-    }
-
-    /// # Safety
-    /// The vector must lie within the wave's lanes, and the stream's storage must still be there.
-    #[inline(always)]
-    unsafe fn read(self, vector: usize) -> W {
-        // SAFETY: by the caller's promise; rows are aligned for any vector.
-        unsafe { *self.first.add(vector * self.stride) }
-    }
-}
-
+/// The first vector of a row.
 #[inline(always)]
-fn row<W>(source: &Source, word: usize, registers: &mut Registers) -> *mut W {
-    registers.first_word().wrapping_add((source.first_row() as usize + word) * LANES).cast()
+fn row<W>(rows: *mut u32, source: &Source, word: usize) -> *mut W {
+    rows.wrapping_add(source.offset() + word * LANES).cast()
 }
 
 static LANE_NUMBERS: crate::Row = {
@@ -190,8 +157,7 @@ static LANE_NUMBERS: crate::Row = {
     crate::Row(row)
 };
 
-/// Runs `M` on blocks of `N` vectors, skipping the blocks without an active lane. A block is
-/// written only once all its results are known to be right.
+/// Runs `M` on blocks of `N` vectors.
 ///
 /// # Safety
 /// The processor must have `W`'s extensions, and the operation's target must be a row.
@@ -203,44 +169,23 @@ unsafe fn run<W: Words, M: Meaning, const N: usize>(
     if (registers.mode.0 ^ Mode::USUAL.0) & M::SHAPE.mode != 0 {
         return lane::run(operation, registers);
     }
-    let mut uniforms = [MaybeUninit::uninit(); 6];
-    let numbers = Stream { first: LANE_NUMBERS.0.as_ptr().cast::<W>(), stride: 1 };
-    let mut streams = [numbers; 6];
-    for (index, uniform) in uniforms.iter_mut().enumerate() {
-        if index / 3 < M::SHAPE.sources[index % 3] {
-            streams[index] =
-                Stream::new(&operation.sources[index % 3], index / 3, registers, uniform);
-        }
-    }
     let active = operation.active_lanes(registers);
-    let flags_in =
-        if M::SHAPE.takes_flag { registers.mask(operation.flags, operation.wave64) } else { 0 };
-    let target = row::<W>(&operation.target, 0, registers);
-    let whole_block = u32::MAX >> (32 - N * W::LANES);
     let mut flags = 0;
-    for block in 0..LANES / (N * W::LANES) {
-        let first_lane = block * N * W::LANES;
-        let lanes = (active >> first_lane) as u32 & whole_block;
-        if lanes == 0 {
-            continue;
+    // The first block stands apart, so that a wave of two blocks has no loop.
+    // SAFETY: by the caller's promise, and the block is within the wave.
+    if !unsafe { run_block::<W, M, N>(operation, registers, 0, active, &mut flags) } {
+        return lane::finish(operation, registers, active, 0);
+    }
+    for block in 1..LANES / (N * W::LANES) {
+        // SAFETY: as above.
+        if !unsafe { run_block::<W, M, N>(operation, registers, block, active, &mut flags) } {
+            return lane::finish(
+                operation,
+                registers,
+                active & u64::MAX << (block * N * W::LANES),
+                flags,
+            );
         }
-        let mut outputs = [Output::word(W::splat(0)); N];
-        let mut doubtful = W::splat(0);
-        for (index, output) in outputs.iter_mut().enumerate() {
-            let vector = block * N + index;
-            let flag = W::from_bits((flags_in >> (vector * W::LANES)) as u32);
-            // SAFETY: `vector` is within the wave, and `uniforms` is still there.
-            *output = M::apply(unsafe { inputs::<W, M>(&streams, numbers, vector, flag) });
-            doubtful = doubtful | output.doubtful;
-        }
-        if doubtful.to_bits() != 0 && doubtful_lanes(&outputs) & lanes != 0 {
-            return lane::finish(operation, registers, active >> first_lane << first_lane, flags);
-        }
-        if M::SHAPE.gives_flag {
-            flags |= u64::from(flagged_lanes(&outputs)) << first_lane;
-        }
-        // SAFETY: the block is within the wave, and a pair of rows fits at any target.
-        unsafe { write::<W, M, N>(target.add(block * N), &outputs, lanes, lanes == whole_block) };
     }
     if M::SHAPE.gives_flag {
         operation.write_flags(registers, active, flags);
@@ -248,25 +193,84 @@ unsafe fn run<W: Words, M: Meaning, const N: usize>(
     Exceptions::NONE
 }
 
+/// Computes a block's active lanes. If one is doubtful, it writes nothing and returns false.
+///
 /// # Safety
-/// As for [`Stream::read`].
+/// As for [`run`], and the block must be within the wave.
 #[inline(always)]
-unsafe fn inputs<W: Words, M: Meaning>(
-    streams: &[Stream<W>; 6],
-    numbers: Stream<W>,
-    vector: usize,
-    flag: W,
-) -> Inputs<W> {
-    // SAFETY: by the caller's promise. The streams of unused words read the lane numbers.
-    unsafe {
-        let lane = numbers.read(vector);
-        let low = [streams[0].read(vector), streams[1].read(vector), streams[2].read(vector)];
-        let high = match M::SHAPE.sources {
-            [0 | 1, 0 | 1, 0 | 1] => low,
-            _ => [streams[3].read(vector), streams[4].read(vector), streams[5].read(vector)],
-        };
-        Inputs { low, high, flag, lane }
+unsafe fn run_block<W: Words, M: Meaning, const N: usize>(
+    operation: &Operation,
+    registers: &mut Registers,
+    block: usize,
+    active: u64,
+    flags: &mut u64,
+) -> bool {
+    let (first_lane, whole) = (block * N * W::LANES, u32::MAX >> (32 - N * W::LANES));
+    let lanes = (active >> first_lane) as u32 & whole;
+    if lanes == 0 {
+        return true;
     }
+    let flags_in = match M::SHAPE.takes_flag {
+        true => registers.scalar(operation.flags + (first_lane / 32) as u8) >> (first_lane % 32),
+        false => 0,
+    };
+    let rows = registers.first_word();
+    // SAFETY: by the caller's promise.
+    let outputs = unsafe { compute::<W, M, N>(operation, registers, rows, block, flags_in) };
+    let mut doubtful = outputs[0].doubtful;
+    for output in &outputs[1..] {
+        doubtful = doubtful | output.doubtful;
+    }
+    if doubtful.to_bits() != 0 && doubtful_lanes(&outputs) & lanes != 0 {
+        return false;
+    }
+    if M::SHAPE.gives_flag {
+        *flags |= u64::from(flagged_lanes(&outputs)) << first_lane;
+    }
+    let target = row::<W>(rows, &operation.target, 0);
+    // SAFETY: the block is within the wave, and a pair of rows fits at any target.
+    unsafe { write::<W, M, N>(target.add(block * N), &outputs, lanes, lanes == whole) };
+    true
+}
+
+/// # Safety
+/// `rows` must be the rows of `registers`, and the block must be within the wave.
+#[inline(always)]
+unsafe fn compute<W: Words, M: Meaning, const N: usize>(
+    operation: &Operation,
+    registers: &Registers,
+    rows: *mut u32,
+    block: usize,
+    flags: u32,
+) -> [Output<W>; N] {
+    // SAFETY: by the caller's promise; rows are aligned for any vector.
+    let numbers = unsafe { *LANE_NUMBERS.0.as_ptr().cast::<[W; N]>().add(block) };
+    let mut words = [[numbers; 3]; 2];
+    for (word, sources) in words.iter_mut().enumerate() {
+        for (position, vectors) in sources.iter_mut().enumerate() {
+            let source = &operation.sources[position];
+            if word >= M::SHAPE.sources[position] {
+                continue;
+            }
+            *vectors = if source.is_uniform() {
+                [W::splat(source.uniform_word(registers, word)); N]
+            } else {
+                // SAFETY: as above, and a pair of rows fits at any source.
+                unsafe { *row::<[W; N]>(rows, source, word).add(block) }
+            };
+        }
+    }
+    let [low, high] = words;
+    let mut outputs = [Output::word(numbers[0]); N];
+    for (at, output) in outputs.iter_mut().enumerate() {
+        *output = M::apply(Inputs {
+            low: [low[0][at], low[1][at], low[2][at]],
+            high: [high[0][at], high[1][at], high[2][at]],
+            flag: W::from_bits(flags, at),
+            lane: numbers[at],
+        });
+    }
+    outputs
 }
 
 #[inline(always)]
@@ -305,8 +309,10 @@ unsafe fn write<W: Words, M: Meaning, const N: usize>(
             }
         } else {
             for index in 0..N {
-                let active = W::from_bits(lanes >> (index * W::LANES));
-                block[index] = active.select(outputs[index].words[word], block[index]);
+                // A plain read would be turned into a masked store, which is slow on AMD's CPUs.
+                // SAFETY: the pointer comes from a reference.
+                let old = unsafe { std::ptr::read_volatile(&block[index]) };
+                block[index] = W::from_bits(lanes, index).select(outputs[index].words[word], old);
             }
         }
     }

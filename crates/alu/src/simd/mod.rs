@@ -12,7 +12,7 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Shl, Shr, Sub};
 pub use kernel::{Inputs, Kernels, Meaning, Output, Shape};
 pub(crate) use kernel::{float, simd, word};
 
-/// The vector extensions that kernels use. Only those that the processor has are ever named.
+/// The host's vector extensions that operations use. All give the same results, bit for bit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cpu {
     Portable,
@@ -73,8 +73,8 @@ pub trait Words: Copy + Operators<Self> + Operators<u32> {
     const LANES: usize;
 
     fn splat(word: u32) -> Self;
-    /// The mask that has lane N set where `bits` has bit N set.
-    fn from_bits(bits: u32) -> Self;
+    /// The mask of vector number `vector`, from one bit for each of 32 lanes.
+    fn from_bits(bits: u32, vector: usize) -> Self;
     /// A mask's lanes, as bits.
     fn to_bits(self) -> u32;
     /// `set` in the lanes of this mask, and `clear` in the others.

@@ -33,8 +33,8 @@ impl Words for Portable {
         Self(word)
     }
 
-    fn from_bits(bits: u32) -> Self {
-        Self(mask(bits & 1 != 0))
+    fn from_bits(bits: u32, vector: usize) -> Self {
+        Self(mask(bits >> vector & 1 != 0))
     }
 
     fn to_bits(self) -> u32 {

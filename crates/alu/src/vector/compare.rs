@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use isa::Chip;
 
+use super::float::{is_quiet_double, is_special, splat_double};
 use super::{Definition, split_type};
 use crate::Mode;
 use crate::float::is_signalling;
@@ -16,12 +17,20 @@ const LESS: u32 = 1;
 const EQUAL: u32 = 2;
 const GREATER: u32 = 4;
 const AT_MOST: u32 = LESS | EQUAL;
+const ORDERED: u32 = AT_MOST | GREATER;
+
+const WORDS: Shape = Shape::new([1, 1, 0], 0).giving_flag();
 
 pub fn define(name: &str, chip: &Chip) -> Option<Definition> {
     let (predicate, operand) = split_type(name, chip)?;
     if predicate == "class" {
         let classes = if operand.bits() == 16 { Type::U16 } else { Type::U32 };
-        return Some(Definition::new(&[operand, classes], Type::Mask).lane(has_class));
+        let kernels = simd!(WORDS, |x| single_has_class(x.low[0], x.low[1]));
+        return Some(
+            Definition::new(&[operand, classes], Type::Mask)
+                .lane(has_class)
+                .simd_for(Type::F32, kernels),
+        );
     }
     let is_float = operand.format().is_some();
     let test = |relation| {
@@ -44,20 +53,26 @@ pub fn define(name: &str, chip: &Chip) -> Option<Definition> {
         "nge" => test(AT_MOST).swapped().inverted(),
         "lg" => test(LESS | GREATER),
         "nlg" => test(LESS | GREATER).inverted(),
-        "o" => test(AT_MOST | GREATER),
-        "u" => test(AT_MOST | GREATER).inverted(),
+        "o" => test(ORDERED),
+        "u" => test(ORDERED).inverted(),
         _ => return None,
     })
 }
 
 fn kernels(relation: u32, operand: Type) -> Option<Kernels> {
-    const WORDS: Shape = Shape::new([1, 1, 0], 0).giving_flag();
     const PAIRS: Shape = Shape::new([2, 2, 0], 0).giving_flag();
     const FLOATS: Shape = WORDS.in_usual(Mode::SINGLE);
+    const DOUBLES: Shape = PAIRS.in_usual(Mode::HALF_AND_DOUBLE);
     Some(match (relation, operand) {
         (LESS, Type::F32) => simd!(FLOATS, |x| Output::flag(x.low[0].float_below(x.low[1]))),
         (EQUAL, Type::F32) => simd!(FLOATS, |x| Output::flag(x.low[0].float_equals(x.low[1]))),
         (AT_MOST, Type::F32) => simd!(FLOATS, |x| Output::flag(x.low[0].float_at_most(x.low[1]))),
+        (LESS, Type::F64) => simd!(DOUBLES, |x| by_difference::<W, LESS>(x.pair(0), x.pair(1))),
+        (EQUAL, Type::F64) => simd!(DOUBLES, |x| by_difference::<W, EQUAL>(x.pair(0), x.pair(1))),
+        (AT_MOST, Type::F64) => {
+            simd!(DOUBLES, |x| by_difference::<W, AT_MOST>(x.pair(0), x.pair(1)))
+        }
+        (ORDERED, Type::F32) => simd!(FLOATS, |x| Output::flag(x.low[0].unordered(x.low[1]).not())),
         (_, Type::Float(_)) => return None,
         (EQUAL, Type::I64 | Type::U64) => {
             simd!(PAIRS, |x| Output::flag(x.low[0].equals(x.low[1]) & x.high[0].equals(x.high[1])))
@@ -82,6 +97,28 @@ fn kernels(relation: u32, operand: Type) -> Option<Kernels> {
 #[inline(always)]
 fn below_in_low_word<W: Words>(a: [W; 2], b: [W; 2]) -> W {
     a[1].equals(b[1]) & a[0].below_unsigned(b[0])
+}
+
+/// Compares doubles by their difference, which is zero only if they are equal.
+#[inline(always)]
+fn by_difference<W: Words, const RELATION: u32>(a: [W; 2], b: [W; 2]) -> Output<W> {
+    let [low, high] = W::double_fma(b, splat_double(-1.0), a);
+    let is_equal = (low | high.magnitude()).equals(W::splat(0));
+    let holds = match RELATION {
+        LESS => high.sign() & is_equal.not(),
+        EQUAL => is_equal,
+        _ => high.sign() | is_equal,
+    };
+    Output::flag(holds).unless(is_quiet_double(high))
+}
+
+/// The class of a normal or zero `f32`, tested against a set of classes.
+#[inline(always)]
+fn single_has_class<W: Words>(float: W, classes: W) -> Output<W> {
+    let is_zero = float.magnitude().equals(W::splat(0));
+    let positive = is_zero.select(W::splat(6), W::splat(8));
+    let class = float.sign().select(W::splat(11) - positive, positive);
+    Output::flag((classes >> class << 31).sign()).unless(is_special(float))
 }
 
 fn answer(x: &Lane, outcome: Option<Ordering>) -> u64 {

@@ -2,12 +2,12 @@
 
 use isa::Chip;
 
-use super::float::{HALF, half};
+use super::float::{HALF, half, is_special};
 use super::{Definition, split_type};
 use crate::Mode;
 use crate::float::{Format, Rounding};
 use crate::lane::Lane;
-use crate::simd::{Kernels, Output, SIGN, float};
+use crate::simd::{Kernels, Output, SIGN, Shape, float, simd};
 use crate::types::Type;
 
 /// The meaning of `v_cvt_` and then `name`, which ends in the result's type and the source's.
@@ -76,6 +76,12 @@ fn kernels(from: Type, to: Type) -> Option<Kernels> {
             let reduced = a.float_sub(is_large & TWO_TO_31).max_signed(W::splat(0));
             let fits = reduced.float_below(W::splat(TWO_TO_31));
             Output::word(reduced.float_to_signed() | is_large & SIGN).unless(fits.not())
+        }),
+        (Type::F32, Type::F64) => simd!(Shape::new([1, 0, 0], 2).in_usual(Mode::SINGLE), |x| {
+            let (single, magnitude) = (x.low[0], x.low[0].magnitude());
+            let is_zero = magnitude.equals(W::splat(0));
+            let high = ((magnitude >> 3) + ((1023 - 127) << 20)) & is_zero.not() | single & SIGN;
+            Output::pair([single << 29, high]).unless(is_special(single))
         }),
         (Type::F16, Type::F32) => float!(HALF, |a| Output::number(a.half_to_float())),
         (Type::F32, Type::F16) => float!(HALF | Mode::SINGLE, |a| half(a)),

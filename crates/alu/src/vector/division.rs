@@ -4,7 +4,7 @@
 //! last step, and `v_div_fixup` deals with zeros, infinities and NaNs.
 
 use super::Definition;
-use super::float::{binary_exponent, scale};
+use super::float::scale;
 use crate::float::{DEFAULT_NAN, Exact, Format, power_of_two};
 use crate::lane::Lane;
 use crate::simd::{Output, SIGN, Shape, Words, float, simd};
@@ -54,18 +54,13 @@ fn step(format: Format) -> i32 {
 /// that only one of the two is scaled, and so the quotient is too.
 fn scale_operand(x: &Lane) -> u64 {
     let [operand, denominator, numerator] = x.floats();
-    x.flag.set(false);
-    if denominator == 0.0 || numerator == 0.0 {
-        return x.round(DEFAULT_NAN);
-    }
     let format = x.result_format();
     let (step, lowest) = (step(format), 1 - format.bias());
     let (far_apart, tiny) = if format == Format::F64 { (768, 53) } else { (96, 23) };
     let field = |source| format.exponent_field(x.bits[source]);
-    let reciprocal_is_denormal = denominator.abs() > power_of_two(-lowest);
-    let quotient_is_denormal = binary_exponent(numerator) - binary_exponent(denominator) <= lowest;
+    let reciprocal_is_denormal = denominator.abs() > power_of_two(-lowest) || denominator.is_nan();
+    let quotient_is_denormal = field(2) - field(1) <= lowest;
     let (power, only) = match () {
-        _ if !denominator.is_finite() || !numerator.is_finite() => (0, None),
         _ if field(2) - field(1) >= far_apart => (step, Some(denominator)),
         _ if field(1) == 0 => (step, None),
         _ if reciprocal_is_denormal => (-step, quotient_is_denormal.then_some(denominator)),
@@ -74,6 +69,9 @@ fn scale_operand(x: &Lane) -> u64 {
         _ => (0, None),
     };
     x.flag.set(only.is_some());
+    if denominator == 0.0 || numerator == 0.0 {
+        return x.round(DEFAULT_NAN);
+    }
     scale(x, operand, if only.is_none_or(|only| only == operand) { power } else { 0 })
 }
 
@@ -82,7 +80,7 @@ fn scale_operand(x: &Lane) -> u64 {
 fn last_step(x: &Lane) -> u64 {
     let [a, b, quotient] = x.floats();
     let step = if x.flag.get() { step(x.result_format()) } else { 0 };
-    x.fused_and_scaled(a, b, quotient, if quotient.abs() >= 1.0 { step } else { -step })
+    x.fused_and_scaled(a, b, quotient, if quotient.abs() >= 2.0 { step } else { -step })
 }
 
 fn fix_up(x: &Lane) -> u64 {

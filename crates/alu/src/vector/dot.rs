@@ -5,6 +5,7 @@ use isa::{Family, Instruction};
 use super::Definition;
 use crate::float::{Format, Rounding};
 use crate::lane::Lane;
+use crate::simd::{Kernels, Words, word};
 use crate::types::Type;
 
 /// The parameter's bits. The element count is in the low four, and each factor has a bit that says
@@ -32,10 +33,33 @@ pub fn define(name: &str, instruction: &Instruction) -> Option<Definition> {
     };
     let function = if result.format().is_some() { float_dot } else { integer_dot };
     Some(Definition {
+        kernels: kernels(count | variants, result),
         accumulates: !suffix.is_empty(),
         flushes: instruction.chip.family == Family::Gfx90a || result == Type::Float(Format::Bf16),
         ..Definition::new(&[factor, factor, result], result).lane(function).with(count | variants)
     })
+}
+
+/// Only the products of bytes are common enough.
+fn kernels(parameter: u32, result: Type) -> Option<Kernels> {
+    match (parameter ^ 4, result.format()) {
+        (0, None) => Some(word!(|a, b, sum| add_byte_products::<W, false>(a, b, sum))),
+        (both, None) if both == VARIANT[0] | VARIANT[1] => {
+            Some(word!(|a, b, sum| add_byte_products::<W, true>(a, b, sum)))
+        }
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn add_byte_products<W: Words, const SIGNED: bool>(a: W, b: W, mut sum: W) -> W {
+    for offset in [0, 8, 16, 24] {
+        let (a, b) = (a << offset, b << offset);
+        let top = W::splat(24);
+        sum = sum
+            + if SIGNED { a.shr_signed(top) * b.shr_signed(top) } else { (a >> top) * (b >> top) };
+    }
+    sum
 }
 
 fn integer_dot(x: &Lane) -> u64 {

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use super::{Definition, two_over_pi};
-use crate::float::{Exact, Format, Rounding};
+use crate::float::{Exact, Format, Rounding, power_of_two};
 use crate::lane::Lane;
 use crate::simd::{
     CEILING, FLOOR, NEAREST, Output, SIGN, Shape, TRUNCATE, Words, float, simd, word,
@@ -70,7 +70,14 @@ fn arithmetic(stem: &str, operand: Type) -> Option<Definition> {
             ternary.flushing().lane(|x| unfused(x, zero_wins(x)))
         }
         "mad" | "madak" | "madmk" | "mad_legacy" => {
-            ternary.flushing().lane(|x| unfused(x, x.floats()))
+            ternary.flushing().lane(|x| unfused(x, x.floats())).simd_for(
+                Type::F32,
+                float!(SINGLE, |a, b, c| {
+                    let (product, sum) = (a.float_mul(b), a.float_mul(b).float_add(c));
+                    let sources = is_denormal(a) | is_denormal(b) | is_denormal(c);
+                    Output::number(sum).unless(sources | is_denormal(product) | is_denormal(sum))
+                }),
+            )
         }
         "mul_legacy" | "mul_dx9_zero" => binary.lane(|x| {
             let [a, b] = zero_wins(x);
@@ -226,20 +233,31 @@ fn fused_halves<W: Words>(a: W, b: W, c: W) -> Output<W> {
 }
 
 #[inline(always)]
-fn splat_double<W: Words>(value: f64) -> [W; 2] {
+pub fn splat_double<W: Words>(value: f64) -> [W; 2] {
     [W::splat(value.to_bits() as u32), W::splat((value.to_bits() >> 32) as u32)]
 }
 
-/// A NaN that arithmetic gives is quiet, so its high word shows it.
+/// Whether a double's high word is that of a quiet NaN, the only kind that arithmetic gives.
+#[inline(always)]
+pub fn is_quiet_double<W: Words>(high: W) -> W {
+    W::splat(0x7ff0_0000).below_signed(high.magnitude())
+}
+
 #[inline(always)]
 fn double<W: Words>(a: [W; 2], b: [W; 2], c: [W; 2]) -> Output<W> {
     let result = W::double_fma(a, b, c);
-    Output::pair(result).unless(W::splat(0x7ff0_0000).below_signed(result[1].magnitude()))
+    Output::pair(result).unless(is_quiet_double(result[1]))
 }
 
 #[inline(always)]
 fn is_denormal<W: Words>(float: W) -> W {
     ((float & !SIGN) - 1).below_unsigned(W::splat(f32::MIN_POSITIVE.to_bits() - 1))
+}
+
+/// The lanes with an `f32` that is denormal, infinite or a NaN.
+#[inline(always)]
+pub fn is_special<W: Words>(float: W) -> W {
+    is_denormal(float) | W::splat(f32::MAX.to_bits()).below_signed(float.magnitude())
 }
 
 fn negated(value: f64) -> f64 {
@@ -258,11 +276,15 @@ fn unfused(x: &Lane, [a, b]: [f64; 2]) -> u64 {
 
 /// `value * 2^power`, in the result's format.
 pub fn scale(x: &Lane, value: f64, power: i32) -> u64 {
+    let scaled = value * power_of_two(power.clamp(-1022, 1023));
+    if scaled.is_normal() && scaled.abs() != f64::MIN_POSITIVE && power.unsigned_abs() <= 1022 {
+        return x.round(scaled);
+    }
     if value.is_finite() { x.round_exact(Exact::of(value).scaled(power)) } else { x.round(value) }
 }
 
 /// The exponent that C's `frexp` gives.
-pub fn binary_exponent(value: f64) -> i32 {
+fn binary_exponent(value: f64) -> i32 {
     if value.is_finite() && value != 0.0 { Exact::of(value).leading_exponent() + 1 } else { 0 }
 }
 
