@@ -1,0 +1,85 @@
+//! Random programs give the host's results, on every target, optimised or not.
+
+use std::fs;
+use std::process::Command;
+
+use testkit::{Build, Compiler};
+
+use super::code_object;
+use super::generator::{ITEMS, RESULTS, TYPES, program};
+use crate::wavedbg;
+
+/// With contraction, the two compilers may round in different places.
+const FLAGS: [&str; 3] = ["-g0", "-std=c++20", "-ffp-contract=off"];
+
+fn on_host(source: &str) -> Vec<u8> {
+    let build = Build::from_text(Compiler::Clang, "random.cpp", source).flags(&FLAGS);
+    let program = build.flags(&["-fexcess-precision=16"]).compile();
+    Command::new(program).output().expect("the program starts").stdout
+}
+
+fn on_gpu(source: &str, chip: &str, flags: &[&str]) -> Vec<u8> {
+    let code = code_object("random.cpp", source, chip, &[&FLAGS, flags].concat());
+    let folder = tempfile::tempdir().unwrap();
+    let (launch, saved) = (folder.path().join("random.toml"), folder.path().join("results.npy"));
+    let count = ITEMS * RESULTS;
+    let text = format!(
+        "version = 1\ncode = {code:?}\ngrid = 1\nblock = {ITEMS}\n\
+         [[argument]]\ntype = \"u64\"\ncount = {count}\nsave = {saved:?}\n"
+    );
+    fs::write(&launch, text).unwrap();
+    let done = wavedbg().arg("run").arg(launch).finish();
+    assert_eq!(done.status, 0, "{code:?}: {}", done.stderr);
+    let array = fs::read(saved).unwrap();
+    array[array.len() - 8 * count..].to_vec()
+}
+
+/// Each target gets a program of its own. `WAVEDBG_SEEDS=N` tries N on each instead of one.
+fn check(chip: &str, wave_size: u64) {
+    let rounds = std::env::var("WAVEDBG_SEEDS").map_or(1, |rounds| rounds.parse().unwrap());
+    let first_seed = u64::from_str_radix(&chip[3..], 16).unwrap() * 1_000_000 + wave_size * 10_000;
+    let wave = if wave_size == 64 { "-mwavefrontsize64" } else { "-mno-wavefrontsize64" };
+    let mut failures = Vec::new();
+    for seed in first_seed..first_seed + rounds {
+        let source = program(seed);
+        let expected = on_host(&source);
+        assert_eq!(expected.len(), 8 * ITEMS * RESULTS);
+        for level in ["-O0", "-O2"] {
+            let results = on_gpu(&source, chip, &[level, wave]);
+            let wrong =
+                results.chunks(8).zip(expected.chunks(8)).position(|(ours, theirs)| ours != theirs);
+            failures.extend(wrong.map(|at| {
+                let (item, part, kind) =
+                    (at / RESULTS, at % RESULTS / TYPES.len(), TYPES[at % TYPES.len()]);
+                format!("seed {seed} at {level}: work-item {item} has a wrong {kind} in part{part}")
+            }));
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+macro_rules! targets {
+    ($($test:ident: $chip:literal, $wave_size:literal;)*) => {
+        $(#[test]
+        fn $test() {
+            check($chip, $wave_size);
+        })*
+    };
+}
+
+targets! {
+    gfx900: "gfx900", 64;
+    gfx906: "gfx906", 64;
+    gfx908: "gfx908", 64;
+    gfx90a: "gfx90a", 64;
+    gfx942: "gfx942", 64;
+    gfx950: "gfx950", 64;
+    gfx1030: "gfx1030", 32;
+    gfx1030_wave64: "gfx1030", 64;
+    gfx1100: "gfx1100", 32;
+    gfx1100_wave64: "gfx1100", 64;
+    gfx1151: "gfx1151", 32;
+    gfx1151_wave64: "gfx1151", 64;
+    gfx1201: "gfx1201", 32;
+    gfx1201_wave64: "gfx1201", 64;
+}
