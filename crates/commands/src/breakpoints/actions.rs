@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use engine::{Event, Focus};
+use engine::{Event, Focus, HitDetail};
 
 use crate::{Result, Session};
 
@@ -26,15 +26,17 @@ pub(crate) fn prepare_for(session: &mut Session, event: &Event) -> bool {
             state.due.retain(|(focus, _)| resumed.is_some_and(|thread| thread != focus.thread));
         }
         Event::Stopped(stop) => {
-            let resumptions = state.borrow().resumptions;
+            let (resumptions, was_live) = (state.borrow().resumptions, session.engine.is_live());
             if let Err(error) = session.run_hook("hook", "stop") {
                 session.report(format_args!("Error while running hook_stop:\n{error}"));
             }
             let mut state = state.borrow_mut();
-            if state.resumptions != resumptions {
+            if state.resumptions != resumptions || was_live && !session.engine.is_live() {
                 return false;
             }
-            let lists = stop.hits().iter().map(|hit| &hit.breakpoint.options.commands[..]);
+            let hits =
+                stop.hits().iter().filter(|hit| !matches!(hit.detail, HitDetail::OutOfScope));
+            let lists = hits.map(|hit| &hit.breakpoint.options.commands[..]);
             let lists = lists.filter(|commands| !commands.is_empty());
             state.due.extend(lists.map(|commands| (stop.focus(), commands.into())));
         }

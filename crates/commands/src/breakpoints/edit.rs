@@ -160,8 +160,11 @@ fn switch(session: &mut Session, list: &str, enabled: bool) -> Result {
     for word in list.split_whitespace() {
         match word.split_once('.') {
             Some((_, "")) => bail!("Bad breakpoint number at or near: '{word}'"),
-            Some((number, locations)) => match positive_range(session, number, "breakpoint")?[..] {
-                [number] => switch_locations(session, to_id(number), locations, enabled)?,
+            Some((number, locations)) => match numbers::number(session, number)? {
+                Some(number @ 1..=0x7fff_ffff) => {
+                    switch_locations(session, BreakpointId(number as i32), locations, enabled)?
+                }
+                Some(..=-1) => bail!("Negative breakpoint number '{word}'"),
                 _ => bail!("Bad breakpoint number '{word}'"),
             },
             None => {

@@ -1,11 +1,12 @@
 //! `info breakpoints`.
 
 use engine::{Breakpoint, BreakpointKind, BreakpointLocation, Catch, Disposition, Place};
+use machine::Address;
 use machine::gpu::Access;
 
 use super::create::FirstConditions;
 use super::{catch, command, dprintf};
-use crate::{NumberList, Result, Session, Shell, Style, Table, outln, script, stack};
+use crate::{NumberList, Result, Session, Shell, Style, Table, data, outln, script, stack};
 
 pub(super) fn register(shell: &Shell) {
     shell.add(
@@ -77,6 +78,9 @@ fn show(session: &mut Session, list: &str, noun: &str, wanted: fn(&Breakpoint) -
         add_rows(session, &mut table, breakpoint);
     }
     session.write(&table.render());
+    if let Some(last) = breakpoints.iter().flat_map(|breakpoint| &breakpoint.locations).last() {
+        data::set_next_address(session, Address::global(last.place.address));
+    }
     if breakpoints
         .iter()
         .flat_map(|breakpoint| &breakpoint.locations)

@@ -36,16 +36,25 @@ fn full_name(session: &Session, text: &str) -> Result<String> {
     Ok(join(&found.command.name, word))
 }
 
+fn has_body(session: &Session, name: &str) -> bool {
+    session
+        .shell
+        .state::<UserCommands>()
+        .borrow()
+        .bodies
+        .get(name)
+        .is_some_and(|body| !body.is_empty())
+}
+
 fn confirm_redefinition(session: &mut Session, name: &str) -> Result {
     let registry = session.shell.registry.borrow();
     let existing = registry.entry(name).cloned();
     drop(registry);
-    let has_body = session.shell.state::<UserCommands>().borrow().bodies.contains_key(name);
     let (question, refusal) = match existing {
         None => return Ok(()),
         Some(Entry::Command(command)) if command.class == Class::UserDefined => {
             match command.is_prefix {
-                true if !has_body => return Ok(()),
+                true if !has_body(session, name) => return Ok(()),
                 true => (
                     "Keeping subcommands of prefix command \"{}\".\nRedefine command \"{}\"?",
                     "Command",
@@ -59,7 +68,8 @@ fn confirm_redefinition(session: &mut Session, name: &str) -> Result {
         Some(Entry::Alias(alias)) if alias.user_defined => ("Redefine command \"{}\"?", "Command"),
         Some(_) => ("Really redefine built-in command \"{}\"?", "Built-in command"),
     };
-    session.confirm(&question.replace("{}", name), &format!("{refusal} \"{name}\" not redefined."))
+    let word = name.rsplit(' ').next().unwrap_or(name);
+    session.confirm(&question.replace("{}", word), &format!("{refusal} \"{word}\" not redefined."))
 }
 
 fn confirm_hook(session: &mut Session, name: &str) -> Result {
@@ -102,7 +112,7 @@ fn call(session: &mut Session, body: &Rc<[String]>, arguments: &str) -> Result {
         bail!("Max user call depth exceeded -- command aborted.");
     }
     state.borrow_mut().depth += 1;
-    let result = session.execute_with_arguments(body.clone(), split_arguments(arguments));
+    let result = session.execute_nested(body.clone(), Some(split_arguments(arguments).into()));
     state.borrow_mut().depth -= 1;
     result
 }
@@ -136,6 +146,7 @@ pub(super) fn define_prefix(session: &mut Session, arguments: &str) -> Result {
         None => Command::prefix(&name, Class::UserDefined, UNDOCUMENTED),
     };
     command.is_prefix = true;
+    command.handler = command.handler.filter(|_| has_body(session, &name));
     session.shell.add(command);
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use super::registry::join;
-use crate::{Command, Result, Session, bail, outln, words};
+use crate::{Class, Command, Result, Session, bail, outln, words};
 
 /// How deep commands may run each other. It keeps endless recursion off the end of the stack.
 const MAX_DEPTH: usize = 4000;
@@ -87,7 +87,7 @@ impl Session<'_> {
             bail!("Commands are nested more than {MAX_DEPTH} deep.");
         }
         if self.shell.boolean("trace-commands") {
-            outln!(self, "{}{line}", "+".repeat(self.shell.scripts.borrow().len().max(1)));
+            outln!(self, "{}{line}", "+".repeat(self.shell.nesting.get() + 1));
         }
         self.shell.execution.depth.set(depth + 1);
         let result = self.dispatch(line);
@@ -100,9 +100,13 @@ impl Session<'_> {
         let command = &found.command;
         let warning = self.shell.registry.borrow_mut().take_warning(&found);
         warning.inspect(|warning| outln!(self, "{warning}"));
-        // A prompt usually ends with a space.
-        let keeps_spaces = command.name == "set prompt";
-        let arguments = if keeps_spaces { found.arguments } else { found.arguments.trim_end() };
+        let arguments = match command.name.as_str() {
+            // A prompt usually ends with a space, and a space starts another word to complete.
+            "set prompt" | "complete" => found.arguments,
+            // `eval` may have put a newline there.
+            "echo" => found.arguments.trim_end_matches([' ', '\t']),
+            _ => found.arguments.trim_end(),
+        };
         self.run_hook("hook", &command.name)?;
         let called = self.call(command, &join(&found.defaults, arguments));
         if self.shell.execution.in_hook.get() {
@@ -114,7 +118,8 @@ impl Session<'_> {
         self.run_hook("hookpost", &command.name)
     }
 
-    fn call(&mut self, command: &Command, arguments: &str) -> Result {
+    /// Runs a command's handler alone, without hooks or waiting.
+    pub(crate) fn call(&mut self, command: &Command, arguments: &str) -> Result {
         match &command.handler {
             Some(handler) => handler(self, arguments),
             None => match words::split_first(&command.name) {
@@ -122,7 +127,16 @@ impl Session<'_> {
                     self.show_settings(prefix);
                     Ok(())
                 }
-                _ => self.execute(&format!("help {}", command.name)),
+                _ => {
+                    if command.class == Class::UserDefined {
+                        outln!(
+                            self,
+                            "\"{}\" must be followed by the name of a subcommand.",
+                            command.name
+                        );
+                    }
+                    self.call(&*self.shell.find("help")?, &command.name)
+                }
             },
         }
     }

@@ -38,6 +38,8 @@ pub struct Shell {
     states: RefCell<Vec<Rc<dyn Any>>>,
     execution: execute::Execution,
     exit_status: Cell<Option<i32>>,
+    /// How many blocks and user-defined commands are running.
+    nesting: Cell<usize>,
     jump: Cell<Option<script::Jump>>,
     peers: RefCell<Vec<Rc<dyn Peer>>>,
     pub(crate) log: RefCell<Option<Log>>,
@@ -56,6 +58,7 @@ impl Shell {
             states: RefCell::default(),
             execution: execute::Execution::default(),
             exit_status: Cell::new(None),
+            nesting: Cell::new(0),
             jump: Cell::new(None),
             peers: RefCell::default(),
             log: RefCell::default(),

@@ -84,8 +84,12 @@ impl<'a> Options<'a> {
             let names = known.iter().map(|option| format!("-{}", option.name()));
             return Completions::last_word(text, names);
         }
-        let rest = Options::take(known, text).map_or(text, |(_, rest)| rest);
-        otherwise(session, rest).within(text, rest)
+        match Options::take(known, text) {
+            // An option's value is being typed.
+            Ok((_, "")) if !last.is_empty() => Completions::default(),
+            Ok((_, rest)) => otherwise(session, rest).within(text, rest),
+            Err(_) => Completions::default(),
+        }
     }
 }
 

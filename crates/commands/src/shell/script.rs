@@ -70,16 +70,19 @@ impl Session<'_> {
 
     /// Runs the lines of a block of the running script.
     pub(crate) fn execute_body(&mut self, lines: Rc<[String]>) -> Result {
-        let arguments = self.shell.script_arguments();
-        self.execute_lines(lines, arguments, &|| false).map_err(|(_, error)| error)
+        self.execute_nested(lines, self.shell.script_arguments())
     }
 
-    pub(crate) fn execute_with_arguments(
+    /// Runs a block's or a user-defined command's lines.
+    pub(crate) fn execute_nested(
         &mut self,
         lines: Rc<[String]>,
-        arguments: Vec<String>,
+        arguments: Option<Rc<[String]>>,
     ) -> Result {
-        self.execute_lines(lines, Some(arguments.into()), &|| false).map_err(|(_, error)| error)
+        self.shell.nesting.update(|depth| depth + 1);
+        let result = self.execute_lines(lines, arguments, &|| false);
+        self.shell.nesting.update(|depth| depth - 1);
+        result.map_err(|(_, error)| error)
     }
 
     /// Runs lines until `is_over`, or up to the first error, which comes with its line's number.

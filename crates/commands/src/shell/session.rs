@@ -19,6 +19,7 @@ impl<'a> Session<'a> {
         shell.add_listener(Rc::new(Announcer));
         engine.add_hooks(Rc::new(crate::breakpoints::Dprintf(shell.clone())));
         crate::support::functions::install(engine, shell.clone());
+        crate::data::add_functions(engine, &shell);
         Self { engine, shell }
     }
 

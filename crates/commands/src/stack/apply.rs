@@ -22,23 +22,19 @@ pub(super) fn register(shell: &Shell) {
     );
     add("frame apply all", all, "every frame", "");
     add("frame apply level", levels, "the frames at some levels", "LEVEL... ");
-    add(
-        "faas",
-        |session, text| all(session, &format!("-s {text}")),
-        "every frame where it works and prints",
-        "",
-    );
+    add("faas", all_silently, "every frame where it works and prints", "");
 }
 
 fn apply(
     session: &mut Session,
+    name: &str,
     text: &str,
     frames: &dyn Fn(&mut Session) -> Result<Vec<Frame>>,
 ) -> Result {
-    let known = [&FLAGS[..], &[Dashed::Switch("past-main")]].concat();
+    let known = [&FLAGS[..], &[Dashed::Switch("past-main"), Dashed::Switch("past-entry")]].concat();
     let (options, line) = Options::take(&known, text)?;
     let missing = "Please specify a command to apply on the selected frames";
-    let application = Application::new("frame apply", &options, line, missing)?;
+    let application = Application::new(name, &options, line, missing)?;
     backtrace::with_options(session, &options, &|session| {
         frames(session)?.iter().try_for_each(|frame| {
             application
@@ -49,7 +45,14 @@ fn apply(
 
 fn all(session: &mut Session, text: &str) -> Result {
     backtrace::innermost(session)?;
-    apply(session, text, &|session| Ok(backtrace::frames(session, None)?.frames))
+    apply(session, "frame apply all", text, &|session| Ok(backtrace::frames(session, None)?.frames))
+}
+
+fn all_silently(session: &mut Session, text: &str) -> Result {
+    if text.is_empty() {
+        bail!("Please specify a command to apply on all frames");
+    }
+    all(session, &format!("-s {text}"))
 }
 
 fn counted(session: &mut Session, text: &str) -> Result {
@@ -62,7 +65,7 @@ fn counted(session: &mut Session, text: &str) -> Result {
     if count.is_none() {
         bail!("Invalid COUNT argument.");
     }
-    apply(session, rest, &|session| Ok(backtrace::frames(session, count)?.frames))
+    apply(session, "frame apply", rest, &|session| Ok(backtrace::frames(session, count)?.frames))
 }
 
 fn levels(session: &mut Session, text: &str) -> Result {
@@ -71,7 +74,7 @@ fn levels(session: &mut Session, text: &str) -> Result {
     if levels.is_empty() {
         bail!("Missing LEVEL... argument");
     }
-    apply(session, rest, &|session| {
+    apply(session, "frame apply level", rest, &|session| {
         let frame = |level: u32| Ok(session.engine.frame(innermost.at_level(level as usize))?);
         levels.numbers()?.into_iter().map(frame).collect()
     })

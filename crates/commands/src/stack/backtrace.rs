@@ -7,8 +7,10 @@ use crate::{
     Class, Command, Dashed, Options, Result, Session, Setting, Shell, complete, data, outln, words,
 };
 
-const OPTIONS: [Dashed; 7] = [
+const OPTIONS: [Dashed; 8] = [
     Dashed::Flag("full"),
+    // Stacks end at the entry point, and no frame is filtered, so these three change nothing.
+    Dashed::Switch("past-entry"),
     Dashed::Flag("no-filters"),
     Dashed::Flag("hide"),
     Dashed::Switch("past-main"),

@@ -1,8 +1,12 @@
 //! The user's own names for commands, and marking old names as deprecated.
 
 use super::command;
-use crate::shell::registry::{Alias, Entry, join, split_name};
-use crate::{Class, Command, Dashed, Options, Result, Session, Shell, bail, complete, words};
+use crate::shell::registry::{Alias, Entry, Found, join, split_name};
+use crate::{
+    Class, Command, Completions, Dashed, Options, Result, Session, Shell, bail, complete, words,
+};
+
+const OPTIONS: [Dashed; 1] = [Dashed::Flag("a")];
 
 pub(super) fn register(shell: &Shell) {
     shell.add(
@@ -13,6 +17,7 @@ pub(super) fn register(shell: &Shell) {
              Usage: alias [-a] [--] ALIAS = COMMAND [ARGUMENTS]\n\
              -a keeps the alias out of help's lists. Example: alias btf = backtrace -full",
         )
+        .completer(complete_alias)
         .no_repeat(),
     );
     shell.add(
@@ -27,8 +32,15 @@ pub(super) fn register(shell: &Shell) {
     );
 }
 
+fn complete_alias(session: &mut Session, text: &str) -> Completions {
+    match text.split_once('=') {
+        Some((_, line)) => complete::command(session, line).within(text, line),
+        None => Options::complete(session, &OPTIONS, text, complete::command),
+    }
+}
+
 fn alias(session: &mut Session, arguments: &str) -> Result {
-    let (options, definition) = Options::take_strictly(&[Dashed::Flag("a")], arguments)?;
+    let (options, definition) = Options::take_strictly(&OPTIONS, arguments)?;
     let sides = definition.split_once('=').map(|(name, target)| (name.trim(), target.trim()));
     let Some((name, target)) =
         sides.filter(|(name, target)| !name.is_empty() && !target.is_empty())
@@ -44,14 +56,15 @@ fn alias(session: &mut Session, arguments: &str) -> Result {
     let name = match name.rsplit_once(' ') {
         None => name.to_owned(),
         Some((prefix, word)) => {
-            if name.split_whitespace().count() != found.command.name.split(' ').count() {
+            let Some((parent, _)) = found.command.name.rsplit_once(' ').filter(|(parent, _)| {
+                parent.split(' ').count() == prefix.split_whitespace().count()
+            }) else {
                 bail!("Mismatched command length between ALIAS and COMMAND.");
-            }
-            let prefix = registry.find(prefix)?.command;
-            if found.command.name.rsplit_once(' ').is_none_or(|(parent, _)| parent != prefix.name) {
+            };
+            if !registry.find(prefix).is_ok_and(|prefix| prefix.command.name == parent) {
                 bail!("ALIAS and COMMAND prefixes do not match.");
             }
-            join(&prefix.name, word)
+            join(parent, word)
         }
     };
     match registry.entry(&name) {
@@ -76,7 +89,8 @@ fn deprecate(session: &mut Session, arguments: &str) -> Result {
         );
     }
     let mut registry = session.shell.registry.borrow_mut();
-    let Ok(found) = registry.find(arguments) else {
+    let is_whole = |found: &Found| found.arguments.is_empty() || found.arguments.starts_with('"');
+    let Some(found) = registry.find(arguments).ok().filter(is_whole) else {
         bail!("Can't find command '{arguments}' to deprecate.");
     };
     let replacement = words::split_quoted(found.arguments).into_iter().next();

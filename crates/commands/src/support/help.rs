@@ -1,10 +1,9 @@
 //! `help`, `apropos` and `complete`.
 
-use std::fmt::Write;
 use std::rc::Rc;
 
 use super::command;
-use crate::shell::registry::{Entry, Registry};
+use crate::shell::registry::{Alias, Entry, Registry};
 use crate::{
     Class, Command, Completions, Dashed, Options, Result, Session, Shell, Style, bail, complete,
     outln, words,
@@ -33,7 +32,7 @@ pub(super) fn register(shell: &Shell) {
         command(
             "help",
             help,
-            "Explain a command or list a topic's commands.\nUsage: help [COMMAND | TOPIC | all]",
+            "Explain a command or list a topic's commands.\nUsage: help [COMMAND | TOPIC | aliases | all]",
         )
         .aliases(&["h"])
         .completer(complete_topic),
@@ -76,6 +75,11 @@ fn help(session: &mut Session, arguments: &str) -> Result {
              Type \"help\" and a class or a command for more, or \"help all\" for every command.\n{ADVICE}\n",
             topics.concat()
         )
+    } else if arguments == "aliases" {
+        format!(
+            "User-defined aliases of other commands.\n\nList of commands:\n\n{}",
+            aliases(&registry)
+        )
     } else if arguments == "all" {
         list(session, &registry, |_| true)
     } else if let Some((class, _, about)) = TOPICS.iter().find(|(_, name, _)| is_topic(*name)) {
@@ -108,11 +112,29 @@ fn names(session: &Session, registry: &Registry, command: &Command) -> (Vec<Stri
     let mut definitions = String::new();
     for (name, alias) in registry.aliases_of(&command.name).rev() {
         names.push(session.styled(Style::Title, name));
-        if !alias.arguments.is_empty() {
-            let _ = writeln!(definitions, "  alias {name} = {} {}", alias.target, alias.arguments);
-        }
+        definitions += &definition(name, alias);
     }
     (names, definitions)
+}
+
+fn aliases(registry: &Registry) -> String {
+    let line = |(name, entry): (&str, &Entry)| match entry {
+        Entry::Alias(alias) if alias.user_defined => {
+            let command = registry.get(&alias.target)?;
+            Some(format!("{name} -- {}\n{}", command.summary(), definition(name, alias)))
+        }
+        _ => None,
+    };
+    registry.entries().filter_map(line).collect()
+}
+
+/// Nothing, for an alias that is only another name.
+fn definition(name: &str, Alias { target, arguments, .. }: &Alias) -> String {
+    if arguments.is_empty() {
+        String::new()
+    } else {
+        format!("  alias {name} = {target} {arguments}\n")
+    }
 }
 
 fn explain(session: &Session, registry: &Registry, command: &Command) -> String {

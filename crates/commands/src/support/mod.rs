@@ -63,7 +63,7 @@ pub(crate) fn register(shell: &Shell) {
              With -d, DELIMITER stands in place of the bar. COMMAND defaults to the last one.",
         )
         .aliases(&["|"])
-        .completer(complete::command),
+        .completer(system::complete_pipe),
     );
     shell.add(
         Command::new(

@@ -22,7 +22,7 @@ pub(super) fn register(shell: &Shell) {
         Command::new(
             "set",
             Class::Data,
-            |session, expression| session.execute(&format!("set variable {expression}")),
+            |session, expression| session.call(&*session.shell.find("set variable")?, expression),
             "Change a setting, or evaluate an assignment.\n\
              Usage: set SETTING VALUE, or set EXPRESSION\n\
              Use \"set variable EXPRESSION\" when the expression starts like a setting's name.",

@@ -4,7 +4,9 @@ use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus, Stdio};
 
-use crate::{Dashed, Error, Options, Result, Session, Style, bail, outln, words};
+use crate::{
+    Completions, Dashed, Error, Options, Result, Session, Style, bail, complete, outln, words,
+};
 
 fn record_status(session: &mut Session, status: ExitStatus) {
     // A Ctrl-C meanwhile was meant for the child.
@@ -29,8 +31,19 @@ pub(super) fn make(session: &mut Session, arguments: &str) -> Result {
     shell(session, &format!("make {arguments}"))
 }
 
+const PIPE_OPTIONS: [Dashed; 1] = [Dashed::Valued("d")];
+
+pub(super) fn complete_pipe(session: &mut Session, text: &str) -> Completions {
+    let is_complete =
+        |(options, line): (Options, &str)| line.contains(options.value("d").unwrap_or("|"));
+    if Options::take(&PIPE_OPTIONS, text).is_ok_and(is_complete) {
+        return Completions::default();
+    }
+    Options::complete(session, &PIPE_OPTIONS, text, complete::command)
+}
+
 pub(super) fn pipe(session: &mut Session, arguments: &str) -> Result {
-    let (options, arguments) = Options::take(&[Dashed::Valued("d")], arguments)?;
+    let (options, arguments) = Options::take(&PIPE_OPTIONS, arguments)?;
     if arguments.is_empty() {
         bail!("Missing COMMAND");
     }
