@@ -1,0 +1,116 @@
+//! Options, init files and exit statuses.
+
+use std::fs;
+
+use super::{CALLS, calls};
+use crate::wavedbg;
+
+#[test]
+fn a_batch_exits_as_its_last_command_did() {
+    assert_eq!(wavedbg().batch(&calls(), &["nonsense", "print 1"]).status, 0);
+    assert_eq!(wavedbg().batch(&calls(), &["print 1", "nonsense"]).status, 1);
+    assert_eq!(wavedbg().batch(&calls(), &["quit 2 + 5", "nonsense"]).status, 7);
+    assert_eq!(wavedbg().arg("-return-child-result").batch(&calls(), &["run"]).status, 24);
+}
+
+#[test]
+fn what_cannot_be_debugged_gets_one_message() {
+    let source = testkit::repository(CALLS);
+    for (argument, cause) in [
+        (source.to_str().unwrap(), "calls.c"),
+        ("/no/such/program", "No such file"),
+        ("--frobnicate", "unknown option"),
+        ("--cus=0", "--cus takes"),
+        ("-ex", "needs a value"),
+    ] {
+        let run = wavedbg().args(&["-nx", "-batch", argument]).finish();
+        assert_eq!((run.status, run.stderr.lines().count()), (125, 1), "{run:?}");
+        assert!(run.stderr.contains(cause), "{run:?}");
+    }
+}
+
+#[test]
+fn arguments_reach_the_program_unchanged() {
+    let options =
+        ["-nx", "-batch", "-ex", "break main", "-ex", "run", "-ex", "print *argv@argc", "--args"];
+    let run =
+        wavedbg().args(&options).arg(calls()).args(&["a b", "", "$HOME;*'\"", "-q", "\n"]).finish();
+    run.assert_prints(&[r#""a b""#, r#""""#, r#""$HOME;*'\"""#, r#""-q""#, r#""\n""#]);
+}
+
+#[test]
+fn files_run_in_order_and_stop_at_an_error() {
+    let home = tempfile::tempdir().unwrap();
+    fs::write(home.path().join(".gdbinit"), "echo init\\n\n").unwrap();
+    fs::write(
+        home.path().join("saved"),
+        "\u{feff}if 1\r\n\techo file\\n\r\nend\r\nbad\r\necho no\r\n",
+    )
+    .unwrap();
+    fs::write(home.path().join("loop"), "source loop\n").unwrap();
+    let start =
+        || wavedbg().env("HOME", home.path()).env("XDG_CONFIG_HOME", "").current_dir(home.path());
+    let run = start()
+        .args(&["-batch", "-x", "saved", "-ex", "echo ex\\n", "-iex", "echo iex\\n"])
+        .finish();
+    assert_eq!(run.stdout, "init\niex\nfile\nex\n");
+    assert!(
+        run.stderr.starts_with("saved:4: Error in sourced command file:\nUndefined"),
+        "{run:?}"
+    );
+    let run = start().args(&["-batch", "-nx", "-x", "loop"]).finish();
+    assert!(run.stdout.is_empty() && run.stderr.contains("nested more than"), "{run:?}");
+}
+
+#[test]
+fn saved_breakpoints_come_back() {
+    let folder = tempfile::tempdir().unwrap();
+    let batch =
+        |commands: &[&str]| wavedbg().current_dir(folder.path()).batch(&calls(), commands).stdout;
+    let setup = "break 9 if value == 2\ncommands\nif 1\nprint 1\nend\nend\ntcatch throw int\ndisable 2\nignore 1 3";
+    let before = batch(&[setup, "save breakpoints saved", "info breakpoints"]);
+    assert!(before.contains("stop only if value == 2"), "{before}");
+    assert_eq!(batch(&["source saved", "info breakpoints"]), before);
+}
+
+#[test]
+fn every_command_has_help_and_survives_odd_arguments() {
+    let folder = tempfile::tempdir().unwrap();
+    let batch = |commands: &[&str]| wavedbg().current_dir(folder.path()).batch(&calls(), commands);
+    let listing = batch(&["help all"]).stdout;
+    let names: Vec<&str> =
+        listing.lines().filter_map(|line| line.split(" -- ").next()?.split(',').next()).collect();
+    assert!(names.len() > 200 && names.contains(&"lane apply all"), "{listing}");
+    let help: Vec<String> = names.iter().map(|name| format!("help {name}")).collect();
+    assert_eq!(batch(&help.iter().map(String::as_str).collect::<Vec<_>>()).stderr, "");
+
+    let families = [
+        "break",
+        "catch",
+        "clear",
+        "condition",
+        "delete",
+        "disable",
+        "down",
+        "dprintf",
+        "enable",
+        "frame",
+        "ignore",
+        "info",
+        "lane",
+        "thread",
+        "up",
+        "watch",
+        "with",
+        "backtrace",
+        "complete",
+        "alias",
+    ];
+    let mut lines = vec!["break factorial".to_owned(), "run".into()];
+    for name in names.iter().filter(|name| families.contains(&name.split(' ').next().unwrap())) {
+        let odd = ["", "-", "é (", "1-4000000000", "-9223372036854775808", "$", "1.", "'", "0 0"];
+        lines.extend(odd.map(|arguments| format!("{name} {arguments}")));
+    }
+    lines.push("echo survived".into());
+    batch(&lines.iter().map(String::as_str).collect::<Vec<_>>()).assert_prints(&["survived"]);
+}
