@@ -1,5 +1,6 @@
 //! One frame of one lane, as expressions, locations and the unwinder read it.
 
+use std::any::Any;
 use std::rc::Rc;
 
 use machine::gpu::{Dispatch, Wave};
@@ -92,19 +93,23 @@ impl<'a> Context<'a> {
         Ok((focus, real))
     }
 
-    /// Runs a hook with this context's frame selected.
+    /// Does `work` with this context's frame selected.
+    fn selected<T>(&mut self, work: impl FnOnce(&mut Engine) -> T) -> Result<T> {
+        match self.focus.filter(|&focus| Some(focus) != self.engine.selection) {
+            Some(focus) => self.engine.with_focus(focus, work),
+            None => Ok(work(self.engine)),
+        }
+    }
+
+    /// The first answer that a hook gives.
     fn ask_hooks<T>(
         &mut self,
         ask: impl Fn(&dyn crate::Hooks, &mut Engine) -> values::Result<Option<T>>,
     ) -> values::Result<Option<T>> {
         let hooks = self.engine.hooks.clone();
-        let first_answer = |engine: &mut Engine| {
+        self.selected(|engine| {
             hooks.iter().find_map(|hooks| ask(hooks.as_ref(), engine).transpose()).transpose()
-        };
-        match self.focus.filter(|&focus| Some(focus) != self.engine.selection) {
-            Some(focus) => self.engine.with_focus(focus, first_answer)?,
-            None => first_answer(self.engine),
-        }
+        })?
     }
 }
 
@@ -226,6 +231,7 @@ impl values::Context for Context<'_> {
                 Some(scope) => scope.block.into(),
                 None => self.engine.program().scope_at(level.lookup_pc),
             },
+            None if self.engine.is_live() => Scope::default(),
             None => self.engine.default_scope(),
         }
     }
@@ -275,6 +281,24 @@ impl values::Context for Context<'_> {
 
     fn printer(&mut self, value: &Value) -> values::Result<Option<Rc<dyn Printer>>> {
         self.ask_hooks(|hooks, engine| hooks.printer(engine, value))
+    }
+
+    fn call_method(
+        &mut self,
+        object: &Value,
+        name: &str,
+        arguments: &[Value],
+    ) -> values::Result<Option<Value>> {
+        self.ask_hooks(|hooks, engine| hooks.call_method(engine, object, name, arguments))
+    }
+
+    fn type_alias(&mut self, ty: &Type) -> Option<String> {
+        self.ask_hooks(|hooks, engine| Ok(hooks.type_alias(engine, ty))).ok()?
+    }
+
+    fn with_owner(&mut self, work: &mut dyn FnMut(&mut dyn Any)) {
+        // A frame that is gone leaves the work undone, which its caller can see.
+        _ = self.selected(|engine| work(engine));
     }
 
     fn warn(&mut self, message: &str) {

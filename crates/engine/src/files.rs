@@ -6,7 +6,7 @@ use std::rc::Rc;
 use isa::Chip;
 use machine::gpu::{CodeObject, CodeObjectId};
 use rustc_hash::FxHashSet;
-use symbols::{Module, Position, Program, Scope};
+use symbols::{LineOffset, Module, Position, Program, Scope, Spec};
 use target::LaunchFile;
 
 use crate::{Engine, Error, Event, Library, Place, Result};
@@ -20,6 +20,8 @@ pub struct Files {
     /// Shared, so that it can be read while the engine is borrowed.
     pub program: Rc<Program>,
     loaded: Vec<Loaded>,
+    /// The libraries that the user has been warned of.
+    unreadable: FxHashSet<PathBuf>,
     /// The libraries whose GPU code the program has been told of.
     embedded: FxHashSet<String>,
     default_source: Option<Position>,
@@ -180,9 +182,17 @@ impl Engine {
         self.files.default_source.clone().or_else(|| self.program().main_position())
     }
 
-    /// Without a frame, names are sought in the executable first.
+    /// Without a frame, names are sought from the place that was last listed or stopped at.
     pub(crate) fn default_scope(&self) -> Scope {
-        Scope { block: None, module: self.files.executable.clone() }
+        let site = self.files.default_source.as_ref().and_then(|Position { file, line }| {
+            let (file, line) = (file.path().to_string_lossy().into(), LineOffset::Absolute(*line));
+            let spec = Spec { file: Some(file), line: Some(line), ..Spec::default() };
+            self.program().resolve(&spec).ok()?.into_iter().next()
+        });
+        match site {
+            Some(site) => self.program().scope_at(site.address),
+            None => Scope { block: None, module: self.files.executable.clone() },
+        }
     }
 
     pub(crate) fn is_gpu_code(&self, address: u64) -> bool {
@@ -214,7 +224,10 @@ impl Engine {
                 Ok(module) => changes.loaded.push(self.load(origin, module.at(library.load_bias))),
                 // The kernel's own library has a name, but no file.
                 Err(_) if library.path.is_relative() => {}
-                Err(error) => self.warn(format!("Could not load shared library symbols: {error}")),
+                Err(error) if self.files.unreadable.insert(library.path.clone()) => {
+                    self.warn(format!("Could not load shared library symbols: {error}"));
+                }
+                Err(_) => {}
             }
         }
         if !changes.loaded.is_empty() || !changes.unloaded.is_empty() {

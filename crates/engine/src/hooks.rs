@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use symbols::Type;
 use values::{Printer, Value};
 
 use crate::{BreakpointId, Engine};
@@ -25,6 +26,22 @@ pub trait Hooks {
         _arguments: &[Value],
     ) -> values::Result<Option<Value>> {
         Ok(None)
+    }
+
+    /// What a script computes in place of the method `name` of a class, if one does.
+    fn call_method(
+        &self,
+        _engine: &mut Engine,
+        _object: &Value,
+        _name: &str,
+        _arguments: &[Value],
+    ) -> values::Result<Option<Value>> {
+        Ok(None)
+    }
+
+    /// The shorter name that a script gives a type, if one does.
+    fn type_alias(&self, _engine: &mut Engine, _ty: &Type) -> Option<String> {
+        None
     }
 
     /// The pretty-printer that applies to the value.

@@ -1,8 +1,9 @@
 //! What stepping needs to know about the instruction that a thread executes next.
 
 use iced_x86::{Decoder, DecoderOptions, FlowControl};
-use isa::{Chip, Operand, Place, slot};
-use machine::{Address, Architecture};
+use isa::{Chip, Instruction, Operand, Place, slot};
+use machine::Address;
+use symbols::Line;
 
 use crate::{Engine, Result, ThreadId};
 
@@ -19,28 +20,54 @@ pub enum Effect {
     Other,
 }
 
-/// On either processor.
-const LONGEST: usize = 20;
+/// Of x86 instructions, in bytes.
+const LONGEST: usize = 15;
+
+/// More than any run of copies that a compiler leaves in another line's code.
+const LONGEST_STRAY: u64 = 64;
 
 impl Engine {
     pub(crate) fn next_effect(&mut self, thread: ThreadId) -> Result<Effect> {
         let pc = self.pc(thread)?;
+        if self.threads.get(thread)?.wave().is_some() {
+            return Ok(self.gpu_effect(pc));
+        }
         let mut bytes = [0; LONGEST];
         // The code may end with its page.
         let readable = (1..=LONGEST).rev().find(|&size| {
             self.read_memory_as(None, Address::global(pc), &mut bytes[..size]).is_ok()
         });
-        let bytes = &bytes[..readable.unwrap_or(0)];
-        Ok(match self.threads.get(thread)?.architecture() {
-            Architecture::X86_64 => host_effect(bytes, pc),
-            Architecture::Amdgcn { wave_size, .. } => {
-                let chip = self
-                    .program()
-                    .module_at(pc)
-                    .and_then(|it| Chip::from_elf_flags(it.elf_flags()));
-                chip.and_then(|chip| gpu_effect(chip, wave_size, bytes, pc)).unwrap_or_default()
-            }
-        })
+        Ok(host_effect(&bytes[..readable.unwrap_or(0)], pc))
+    }
+
+    pub(crate) fn gpu_effect(&self, pc: u64) -> Effect {
+        self.gpu_instruction(pc).map(|it| gpu_effect(&it, pc)).unwrap_or_default()
+    }
+
+    /// The wave size only names the halves of masks, which nothing here looks at.
+    fn gpu_instruction(&self, pc: u64) -> Option<Instruction> {
+        let module = self.program().module_at(pc).filter(|module| module.is_gpu())?;
+        let chip = Chip::from_elf_flags(module.elf_flags())?;
+        isa::decode(chip, chip.default_wave_size(), module.bytes_at(pc)?).ok()
+    }
+
+    /// Whether a row of the line table only copies registers, in the midst of later lines. LLVM
+    /// gives such a copy the line that made the value, and a step should not go back to that.
+    pub(crate) fn is_stray_copy(&self, row: &Line) -> bool {
+        let is_later = |it: Line| it.file == row.file && it.line > row.line;
+        let mut pc = row.range.start;
+        while let Some(instruction) = self.gpu_instruction(pc)
+            && pc < row.range.end.min(row.range.start.saturating_add(LONGEST_STRAY))
+            && ["v_mov_b", "v_pk_mov_b", "s_mov_b"]
+                .iter()
+                .any(|it| instruction.op.name().starts_with(it))
+        {
+            pc += u64::from(instruction.size);
+        }
+        pc == row.range.end
+            && [row.range.start.wrapping_sub(1), pc]
+                .into_iter()
+                .all(|it| self.program().line_at(it).is_some_and(is_later))
     }
 }
 
@@ -55,17 +82,16 @@ fn host_effect(bytes: &[u8], pc: u64) -> Effect {
     }
 }
 
-fn gpu_effect(chip: &'static Chip, wave_size: u32, bytes: &[u8], pc: u64) -> Option<Effect> {
-    let instruction = isa::decode(chip, wave_size, bytes).ok()?;
+fn gpu_effect(instruction: &Instruction, pc: u64) -> Effect {
     let place = |operand: Option<Operand>| operand.map(|operand| operand.place);
     let is_from_all_ones = place(instruction.src[0]) == Some(Place::Integer(-1));
     let is_to_exec = place(instruction.dst) == Some(Place::Scalar(slot::EXEC));
-    Some(match instruction.op.name() {
+    match instruction.op.name() {
         "s_swappc_b64" | "s_call_b64" => {
             Effect::Call { returns_to: pc.wrapping_add(instruction.size.into()) }
         }
         name if is_from_all_ones && name.contains("_saveexec_") => Effect::BorrowsLanes,
         "s_mov_b32" | "s_mov_b64" if is_to_exec && !is_from_all_ones => Effect::RestoresLanes,
         _ => Effect::Other,
-    })
+    }
 }

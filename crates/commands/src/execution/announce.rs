@@ -8,7 +8,7 @@ use crate::{Session, outln};
 pub fn announce(session: &mut Session, event: &Event) {
     let tells_of_process = session.shell.boolean("print inferior-events");
     match event {
-        Event::Stopped(stopped) | Event::Stepped(stopped) => {
+        Event::Stopped(stopped) => {
             if let Err(error) = stop::print(session, stopped) {
                 session.report(error);
             }
@@ -44,7 +44,7 @@ fn print_end(session: &Session, pid: Option<i32>, end: End) {
     let inferior = inferior(pid);
     match end {
         End::Exited(0) => outln!(session, "[{inferior} exited normally]"),
-        End::Exited(status) => outln!(session, "[{inferior} exited with code {status:02o}]"),
+        End::Exited(status) => outln!(session, "[{inferior} exited with code 0{status:o}]"),
         End::Signalled(signal) => {
             outln!(session, "\nProgram terminated with signal {signal}, {}.", signal.description());
             outln!(session, "The program no longer exists.");

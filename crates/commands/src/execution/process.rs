@@ -26,6 +26,15 @@ pub(super) fn register(shell: &Shell) {
         Start::AtFirstInstruction,
         "Start the program, and stop at its first instruction.",
     ));
+    let flush = |session: &mut Session, _: &str| {
+        session.engine.forget_frames();
+        if session.is_interactive() {
+            outln!(session, "Register cache flushed.");
+        }
+        Ok(())
+    };
+    let help = "Read the registers and unwind the frames afresh.";
+    shell.add(Command::new("maintenance flush register-cache", Class::Internals, flush, help));
     shell.add(command("kill", kill, "End the program.").aliases(&["k"]));
     shell.add(
         command(

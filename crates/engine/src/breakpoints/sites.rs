@@ -79,6 +79,7 @@ impl Engine {
                 .or_else(|_| refuse("No default breakpoint location now selected."))?;
             return Ok(Anchor::Address(frame.pc));
         }
+        let location = &self.with_line_variable(location)?;
         let mut context = self.context();
         if let Some(text) = location.strip_prefix('*') {
             let expression = Expression::parse(&mut context, text)?;
@@ -98,6 +99,25 @@ impl Engine {
         let needs_default = spec.file.is_none() && spec.function.is_none();
         let default = if needs_default { self.default_source() } else { None };
         Ok(Anchor::Spec(self.program().anchor(&spec, default.as_ref(), &scope)?))
+    }
+
+    /// Puts the number in place of a line that is given as `$name`.
+    fn with_line_variable(&mut self, location: &str) -> Result<String> {
+        let (file, line) = location.split_at(location.rfind(':').map_or(0, |colon| colon + 1));
+        let line = line.trim();
+        if location.starts_with('*') || !line.starts_with('$') {
+            return Ok(location.into());
+        }
+        let value = self.evaluate(line)?;
+        if values::classify::is_void(value.ty()) {
+            return Err(Error::NotFound(format!(
+                "Undefined convenience variable or function \"{line}\" not defined."
+            )));
+        }
+        if !values::classify::is_integer(value.ty()) {
+            return refuse("Convenience variables used in line specs must have integer values.");
+        }
+        Ok(format!("{file}{}", value.to_integer(&mut self.context())?))
     }
 
     fn sites_of(&mut self, anchor: &Anchor) -> Result<Vec<Site>> {

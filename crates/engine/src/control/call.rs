@@ -8,6 +8,7 @@ use unwind::Unwound;
 use values::Value;
 
 use super::judge::Verdict;
+use super::plan::{Goal, Plan};
 use super::reports::Report;
 use crate::error::refuse;
 use crate::stack::is_deeper;
@@ -140,11 +141,14 @@ impl Engine {
         let interruptions = self.control.interruptions;
         self.control.resumed_from = self.control.resumed_from.or(self.selection);
         self.control.calling.push(thread);
+        let was_condition_calling = self.control.is_condition_calling;
+        self.control.is_condition_calling |= self.control.is_judging;
         let waited = lent
             .into_iter()
             .try_for_each(|it| self.mark_running(it))
             .and_then(|()| self.wait_for_call(thread, interruptions));
         self.control.calling.pop();
+        self.control.is_condition_calling = was_condition_calling;
         if self.control.interruptions == interruptions {
             let is_lent =
                 |it: &ThreadId| *it == thread || !(self.control.is_flowing || self.control.is_busy);
@@ -241,6 +245,11 @@ impl Engine {
         Ok(())
     }
 
+    pub(super) fn leave_finished_call(&mut self) -> Result<()> {
+        let Some(thread) = self.control.finished_call.take() else { return Ok(()) };
+        self.leave_call(thread, self.threads.get(thread)?.calls.len())
+    }
+
     pub(super) fn judge_return_from_call(
         &mut self,
         thread: ThreadId,
@@ -259,6 +268,12 @@ impl Engine {
         if entry.calls[index].is_awaited {
             entry.calls[index].has_returned = true;
             return Ok(Some(Verdict::Stay));
+        }
+        entry.calls.truncate(index + 1);
+        if let Some(Plan { goal: Goal::Finish(Some(ty)), .. }) = self.control.plans.get(&thread) {
+            let returned = self.returned(thread, ty.clone())?;
+            self.control.finished_call = Some(thread);
+            return Ok(Some(Verdict::Stop(Cause::Finished(returned))));
         }
         self.leave_call(thread, index + 1)?;
         Ok(Some(Verdict::Stop(Cause::CallReturned)))

@@ -3,13 +3,12 @@
 use machine::Signal;
 use machine::gpu::Fault;
 
-use super::plan::Progress;
 use super::reports::{Report, Unowned};
 use super::unless_gone;
 use crate::breakpoints::Trigger;
 use crate::files::Changes;
 use crate::threads::Arrival;
-use crate::{Catch, Cause, Engine, Event, GpuFault, Hit, HitDetail, Result, Stop, ThreadId};
+use crate::{Catch, Cause, Engine, Event, GpuFault, Hit, HitDetail, Result, ThreadId};
 
 pub enum Verdict {
     GoOn,
@@ -94,9 +93,7 @@ impl Engine {
             Report::Trap => self.judge_arrival(thread, false, None),
             Report::Stepped => self.judge_arrival(thread, true, None),
             Report::Accessed(trigger) => self.judge_arrival(thread, true, Some(&trigger)),
-            Report::EnteredInline => {
-                self.end_step(thread).and_then(|it| self.verdict_on(thread, it))
-            }
+            Report::EnteredInline => self.end_step(thread),
             Report::Ended if self.control.plans.contains_key(&thread) => {
                 Ok(Verdict::Stop(Cause::ThreadExited))
             }
@@ -146,32 +143,17 @@ impl Engine {
         if self.is_back_from_handler(thread)? {
             return Ok(Verdict::GoOn);
         }
+        // It might meet the very breakpoint that is being judged, without end.
+        if self.control.is_condition_calling {
+            return Ok(Verdict::GoOn);
+        }
         let mut hits = self.watch_hits(thread, trigger)?;
         hits.extend(self.code_hits(thread, pc)?);
         hits.sort_by_key(|hit| hit.breakpoint.id);
         if !hits.is_empty() {
             return Ok(Verdict::of(hits));
         }
-        let progress = self.advance_plan(thread, has_executed)?;
-        self.verdict_on(thread, progress)
-    }
-
-    fn verdict_on(&mut self, thread: ThreadId, progress: Progress) -> Result<Verdict> {
-        Ok(match progress {
-            Progress::Underway => Verdict::GoOn,
-            Progress::Done(cause) => Verdict::Stop(cause),
-            Progress::OneStepDone(cause) => {
-                let stop = Stop {
-                    thread: self.thread(thread)?,
-                    cause,
-                    all_stopped: false,
-                    switched: false,
-                };
-                self.events.push_back(Event::Stepped(stop));
-                self.control.between_steps.push(thread);
-                Verdict::Stay
-            }
-        })
+        self.advance_plan(thread, has_executed)
     }
 
     fn judge_fault(&mut self, thread: ThreadId, fault: Fault) -> Result<Verdict> {

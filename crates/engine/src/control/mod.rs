@@ -40,11 +40,13 @@ pub struct Control {
     /// Threads that are meant to run, and have a report.
     reporting: VecDeque<ThreadId>,
     unowned: VecDeque<Unowned>,
-    /// Threads that pause between two of several steps, for the front end to look at them.
-    between_steps: Vec<ThreadId>,
     seek: Option<Seek>,
     /// The threads in which an expression waits for a function, the innermost last.
     calling: Vec<ThreadId>,
+    /// Whether one of those expressions is a condition, or a hook's.
+    is_condition_calling: bool,
+    /// A thread that stands where such a function returned to, until the front end has seen that.
+    finished_call: Option<ThreadId>,
     /// The program has ended, and that is yet to be told.
     ending: Option<End>,
     /// Whether new threads and waves run.
@@ -83,6 +85,11 @@ impl Engine {
 
     /// Take these after every request, even one that failed, and after every `pump`.
     pub fn next_event(&mut self) -> Option<Event> {
+        if self.events.is_empty()
+            && let Err(error) = self.leave_finished_call()
+        {
+            self.warn(error.to_string());
+        }
         self.events.pop_front()
     }
 
@@ -105,9 +112,6 @@ impl Engine {
                 }
                 self.interrupt_foreground()?;
                 continue;
-            }
-            while let Some(thread) = self.control.between_steps.pop() {
-                self.take_next_step(thread)?;
             }
             let has_more = self.turn()?;
             if !self.events.is_empty() || (has_more && inputs.is_empty()) {
@@ -166,7 +170,6 @@ impl Engine {
     fn is_stuck(&mut self) -> bool {
         self.control.is_busy
             && !self.threads.is_host_running()
-            && self.control.between_steps.is_empty()
             && self.inferior.gpu.as_mut().is_none_or(|gpu| gpu.simulator().is_some())
     }
 

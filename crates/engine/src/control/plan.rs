@@ -2,6 +2,7 @@
 
 use symbols::Type;
 
+use super::judge::Verdict;
 use super::step::Step;
 use crate::stack::is_deeper;
 use crate::{Cause, Engine, Result, Returned, ThreadId};
@@ -53,13 +54,6 @@ pub enum Escape {
     LongJump,
 }
 
-pub enum Progress {
-    Underway,
-    /// More steps follow.
-    OneStepDone(Cause),
-    Done(Cause),
-}
-
 impl Plan {
     pub fn is_single_stepping(&self) -> bool {
         self.waypoints.is_empty()
@@ -83,28 +77,24 @@ impl Engine {
         self.control.plans.insert(thread, plan);
     }
 
-    pub(super) fn advance_plan(
-        &mut self,
-        thread: ThreadId,
-        has_executed: bool,
-    ) -> Result<Progress> {
-        let Some(plan) = self.control.plans.get(&thread) else { return Ok(Progress::Underway) };
+    pub(super) fn advance_plan(&mut self, thread: ThreadId, has_executed: bool) -> Result<Verdict> {
+        let Some(plan) = self.control.plans.get(&thread) else { return Ok(Verdict::GoOn) };
         let reached = match plan.is_single_stepping() {
             true if has_executed => None,
-            true => return Ok(Progress::Underway),
+            true => return Ok(Verdict::GoOn),
             false => match self.waypoint_reached(thread)? {
-                None => return Ok(Progress::Underway),
+                None => return Ok(Verdict::GoOn),
                 reached => reached,
             },
         };
         self.hide_entered_inlines(thread, None)?;
-        let Some(plan) = self.control.plans.remove(&thread) else { return Ok(Progress::Underway) };
+        let Some(plan) = self.control.plans.remove(&thread) else { return Ok(Verdict::GoOn) };
         self.breakpoints.traps.are_stale |= reached.is_some();
         let cause = match (plan.goal, reached) {
             (goal, Some(Role::Escape(escape))) => {
                 return self
                     .follow_escape(thread, Plan { goal, ..plan }, escape)
-                    .map(|()| Progress::Underway);
+                    .map(|()| Verdict::GoOn);
             }
             (Goal::Step(step), _) => return self.advance_step(thread, *step, reached),
             (Goal::Finish(Some(ty)), _) if !self.is_diverged(thread)? => {
@@ -114,9 +104,9 @@ impl Engine {
             (Goal::Location, _) => Cause::LocationReached,
         };
         if self.is_diverged(thread)? {
-            return self.step_until_active(thread, cause).map(|()| Progress::Underway);
+            return self.step_until_active(thread, cause).map(|()| Verdict::GoOn);
         }
-        Ok(Progress::Done(cause))
+        Ok(Verdict::Stop(cause))
     }
 
     fn waypoint_reached(&mut self, thread: ThreadId) -> Result<Option<Role>> {
@@ -144,7 +134,7 @@ impl Engine {
         Ok(None)
     }
 
-    fn returned(&mut self, thread: ThreadId, ty: Type) -> Result<Option<Returned>> {
+    pub(super) fn returned(&mut self, thread: ThreadId, ty: Type) -> Result<Option<Returned>> {
         if values::classify::is_void(&ty) {
             return Ok(None);
         }

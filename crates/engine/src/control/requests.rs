@@ -20,6 +20,7 @@ impl Engine {
         if self.control.is_judging {
             return refuse("The program cannot be resumed while a breakpoint is being judged.");
         }
+        self.leave_finished_call()?;
         if direction == Direction::Reverse {
             return refuse("This target cannot run backwards.");
         }

@@ -7,15 +7,16 @@ use std::ops::Range;
 
 use symbols::Position;
 
-use super::plan::{Depth, Goal, Plan, Progress, Role, Waypoint};
+use super::judge::Verdict;
+use super::plan::{Depth, Goal, Plan, Role, Waypoint};
 use super::reports::Report;
 use crate::error::refuse;
 use crate::instruction::Effect;
-use crate::{Cause, Engine, Error, Focus, Frame, FrameId, FrameKind, Result, StepUnit, ThreadId};
+use crate::{Cause, Engine, Focus, Frame, FrameId, FrameKind, Result, StepUnit, ThreadId};
 
 pub struct Step {
-    pub unit: StepUnit,
-    pub into_calls: bool,
+    unit: StepUnit,
+    into_calls: bool,
     /// How many steps follow this one.
     remaining: u32,
     /// What to report, if not the end of a step.
@@ -91,14 +92,6 @@ impl Engine {
         self.go(thread, step, Next::Instruction).map(drop)
     }
 
-    pub(super) fn take_next_step(&mut self, thread: ThreadId) -> Result<()> {
-        if let Some(Plan { goal: Goal::Step(last), .. }) = self.control.plans.remove(&thread) {
-            self.begin_steps(thread, last.unit, last.into_calls, last.remaining)?;
-            self.mark_running(thread)?;
-        }
-        Ok(())
-    }
-
     /// A step over calls to the next line.
     fn step_from(&self, frame: &Frame) -> Step {
         Step {
@@ -127,7 +120,14 @@ impl Engine {
 
     fn line_range(&mut self, frame: &Frame) -> Result<Range<u64>> {
         if let Some(line) = self.program().line_at(frame.pc) {
-            return Ok(line.range);
+            // Two inlined calls in a row can share one row of the line table.
+            let inlined =
+                self.program().frames_at(frame.pc).into_iter().rev().nth(frame.id.inline_depth + 1);
+            let ranges = inlined.map(|it| it.block.function_block().ranges()).unwrap_or_default();
+            let call = ranges.into_iter().find(|range| range.contains(&frame.pc));
+            return Ok(
+                line.range.start..call.map_or(line.range.end, |call| call.end.min(line.range.end))
+            );
         }
         if self.settings.step_into_undebuggable {
             return Ok(0..0);
@@ -150,7 +150,7 @@ impl Engine {
         thread: ThreadId,
         mut step: Step,
         reached: Option<Role>,
-    ) -> Result<Progress> {
+    ) -> Result<Verdict> {
         let effect = std::mem::take(&mut step.effect);
         step.is_lane_borrowed &= effect != Effect::RestoresLanes;
         let next = if step.is_lane_borrowed || self.is_diverged(thread)? {
@@ -166,14 +166,14 @@ impl Engine {
         self.go(thread, step, next)
     }
 
-    fn go(&mut self, thread: ThreadId, mut step: Step, next: Next) -> Result<Progress> {
+    fn go(&mut self, thread: ThreadId, mut step: Step, next: Next) -> Result<Verdict> {
         let (waypoints, is_over) = match next {
             Next::Instruction => (self.look_ahead(thread, &mut step)?, false),
             Next::RunTo(waypoints) => (waypoints, false),
             Next::End => (Vec::new(), true),
         };
         self.set_plan(thread, Plan { goal: Goal::Step(Box::new(step)), waypoints });
-        if is_over { self.end_step(thread) } else { Ok(Progress::Underway) }
+        if is_over { self.end_step(thread) } else { Ok(Verdict::GoOn) }
     }
 
     /// Gives the waypoints that pass over the next instruction, if it is not to be single-stepped.
@@ -282,9 +282,9 @@ impl Engine {
             let enters = step.into_calls && !self.is_skipped(pc, step.frame.inline_depth + 1);
             return Ok(if enters { Next::End } else { Next::Instruction });
         }
-        let line = Some(Position { file: row.file, line: row.line });
+        let line = Some(Position { file: row.file.clone(), line: row.line });
         let starts_line = pc == row.range.start && line != step.line;
-        if starts_line && row.is_statement {
+        if starts_line && row.is_statement && !self.is_stray_copy(&row) {
             return Ok(Next::End);
         }
         // Code that the compiler moved here from another line does not make that line current.
@@ -311,14 +311,17 @@ impl Engine {
         Ok(depth > 0 && self.frame(frame.focus.at_level(depth))?.id == outer)
     }
 
-    pub(super) fn end_step(&mut self, thread: ThreadId) -> Result<Progress> {
+    pub(super) fn end_step(&mut self, thread: ThreadId) -> Result<Verdict> {
         let frame = self.frame(self.focus_of(thread)?)?;
         let function = self.function_entry(frame.pc);
-        let Some(Plan { goal: Goal::Step(step), .. }) = self.control.plans.get_mut(&thread) else {
-            return Err(Error::UnknownThread(thread));
+        let Some(Plan { goal: Goal::Step(step), .. }) = self.control.plans.remove(&thread) else {
+            return Ok(Verdict::GoOn);
         };
+        if step.remaining > 0 {
+            self.begin_steps(thread, step.unit, step.into_calls, step.remaining)?;
+            return Ok(Verdict::GoOn);
+        }
         let new_frame = frame.id != step.frame || function != step.first_function;
-        let cause = step.ending.take().unwrap_or(Cause::Step { new_frame });
-        Ok(if step.remaining > 0 { Progress::OneStepDone(cause) } else { Progress::Done(cause) })
+        Ok(Verdict::Stop(step.ending.unwrap_or(Cause::Step { new_frame })))
     }
 }

@@ -169,7 +169,6 @@ impl Engine {
         let control = &mut self.control;
         control.ready.clear();
         control.reporting.clear();
-        control.between_steps.clear();
         (control.seek, control.has_moved) = (None, false);
         for thread in control.plans.keys().copied().collect::<Vec<_>>() {
             self.drop_plan(thread);
@@ -206,7 +205,6 @@ impl Engine {
     }
 
     pub(crate) fn drop_plan(&mut self, thread: ThreadId) {
-        self.control.between_steps.retain(|it| *it != thread);
         if self.control.plans.remove(&thread).is_none() {
             return;
         }

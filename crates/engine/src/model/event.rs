@@ -21,7 +21,7 @@ pub enum Event {
     /// One thread was resumed, or with `None` all of them.
     Running(Option<ThreadId>),
     Stopped(Stop),
-    /// One of several steps is over. The next starts with the next `pump`.
+    /// No longer sent.
     Stepped(Stop),
     /// A signal that is set to be printed, but not to stop the program.
     SignalPassed {

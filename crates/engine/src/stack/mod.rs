@@ -23,6 +23,8 @@ pub struct Cache {
     registers: Vec<(Register, Vec<u8>)>,
     reals: Vec<Real>,
     levels: Vec<Level>,
+    /// The level of `main`, where a backtrace ends.
+    main: Option<usize>,
     end: Option<StackEnd>,
 }
 
@@ -134,6 +136,12 @@ impl Engine {
         frames.find(|frame| frame.id == id).map(|frame| frame.focus)
     }
 
+    /// Forgets the registers and frames that have been read, and selects the innermost frame.
+    pub fn forget_frames(&mut self) {
+        self.generation += 1;
+        self.selection = self.selection.map(|focus| focus.at_level(0));
+    }
+
     /// The entry of the real function that holds `pc`, or `pc` itself if none does.
     pub(crate) fn function_entry(&self, pc: u64) -> u64 {
         let described = self.program().block_at(pc).map(|block| block.outermost().entry());
@@ -155,12 +163,17 @@ impl Engine {
     }
 
     pub(crate) fn level(&mut self, focus: Focus) -> Result<Level> {
-        if self.settings.backtrace_limit.is_some_and(|limit| focus.level >= limit.max(1)) {
-            return Err(Error::NoFrame(focus.level));
-        }
-        let past_main = self.settings.backtrace_past_main;
+        // The selected frame stays in view when the settings change.
+        let is_selected =
+            self.selection.is_some_and(|it| it.thread == focus.thread && it.level >= focus.level);
+        let limit = self.settings.backtrace_limit.filter(|_| !is_selected).unwrap_or(usize::MAX);
+        let past_main = self.settings.backtrace_past_main || is_selected;
         loop {
             let cache = self.cache(focus.thread)?;
+            let last_shown = cache.main.filter(|_| !past_main).unwrap_or(usize::MAX);
+            if focus.level > last_shown.min(limit.saturating_sub(1)) {
+                return Err(Error::NoFrame(focus.level));
+            }
             if let Some(level) = cache.levels.get(focus.level) {
                 return Ok(level.clone());
             }
@@ -169,7 +182,7 @@ impl Engine {
                 self.push_real(focus.thread, pc, pc)?;
                 continue;
             };
-            if cache.end.is_some() || (!past_main && self.is_main(&last)) {
+            if cache.end.is_some() {
                 return Err(Error::NoFrame(focus.level));
             }
             match self.caller_of(focus.thread, &last) {
@@ -179,16 +192,6 @@ impl Engine {
                     self.cache(focus.thread)?.end = Some(StackEnd::Failure(why.to_string()))
                 }
             }
-        }
-    }
-
-    fn is_main(&self, level: &Level) -> bool {
-        match &level.scope {
-            Some(scope) => scope.function.name() == "main",
-            None => self
-                .program()
-                .elf_symbol_at(level.lookup_pc)
-                .is_some_and(|it| it.linkage_name == "main"),
         }
     }
 
@@ -222,6 +225,12 @@ impl Engine {
 
     fn push_real(&mut self, thread: ThreadId, pc: u64, lookup_pc: u64) -> Result<()> {
         let scopes = self.program().frames_at(lookup_pc);
+        let is_main = match scopes.last() {
+            Some(scope) => scope.function.name() == "main",
+            None => {
+                self.program().elf_symbol_at(lookup_pc).is_some_and(|it| it.linkage_name == "main")
+            }
+        };
         let hidden = self.threads.get(thread)?.hidden_frames;
         let cache = self.cache(thread)?;
         let (real, count) = (cache.reals.len(), scopes.len().max(1));
@@ -234,6 +243,7 @@ impl Engine {
             is_calling_inline: index > 0,
             scope: scopes.get(index).cloned(),
         }));
+        cache.main = cache.main.or(is_main.then_some(cache.levels.len() - 1));
         Ok(())
     }
 

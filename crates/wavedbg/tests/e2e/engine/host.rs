@@ -1,0 +1,257 @@
+//! Run control of host threads.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+use testkit::{Build, Compiler, Finished, Wavedbg};
+
+use crate::wavedbg;
+
+const SOURCE: &str = "tests/programs/engine/host.cpp";
+
+fn build() -> Build {
+    Build::new(Compiler::Gxx, SOURCE).flags(&["-pthread"])
+}
+
+fn debug(commands: &[&str]) -> Finished {
+    wavedbg().batch(&build().compile(), commands)
+}
+
+fn at(prefix: &str, marker: &str) -> String {
+    super::at(prefix, SOURCE, marker)
+}
+
+/// Compares what is printed between two marks with what GDB prints.
+fn assert_same_as_gdb(build: &Build, setup: &[&str], commands: &[&str]) {
+    let program = build.compile();
+    let script =
+        [&["set print frame-arguments none"], setup, &["echo <<<\\n"], commands, &["echo >>>\\n"]]
+            .concat();
+    let [ours, theirs] = [wavedbg(), Wavedbg::new("gdb")].map(|debugger| {
+        let output = debugger.batch(&program, &script).stdout;
+        let marked = output.split_once("<<<").and_then(|(_, rest)| rest.split_once(">>>"));
+        marked.unwrap_or_else(|| panic!("{output}")).0.replace(", n@entry=...", "")
+    });
+    assert!(theirs.lines().count() >= commands.len() / 2, "{theirs}");
+    assert_eq!(ours, theirs);
+}
+
+#[test]
+fn steps_stop_where_gdb_does() {
+    let setup = ["break walk", "run", "delete"];
+    assert_same_as_gdb(&build(), &setup, &["step"; 50]);
+    assert_same_as_gdb(
+        &build(),
+        &setup,
+        &["next 4", "until", "until", "stepi 9", "nexti 3", "finish"],
+    );
+    assert_same_as_gdb(&build().flags(&["-O2"]), &setup, &["next"; 12]);
+}
+
+#[test]
+fn optimised_steps_enter_inlined_and_tail_calls() {
+    let commands = [&["break walk", "run"][..], &["step"; 28]].concat();
+    wavedbg().batch(&build().flags(&["-O2"]).compile(), &commands).assert_prints(&[
+        "four_times (n=",
+        "twice (n=",
+        "table.words[i] = sum;",
+        "tail (n=",
+        "factorial (n=",
+    ]);
+}
+
+#[test]
+fn skipped_functions_are_not_entered() {
+    let session = debug(&[
+        "skip -rfunction ^tw",
+        &at("break", "in the loop"),
+        "run",
+        "step",
+        "step",
+        "info skip",
+    ]);
+    session.assert_prints(&["four_times (n=0)", "return twice(half);", "1     y   n    <none>"]);
+    assert!(!session.stdout.contains("twice (n="), "{}", session.stdout);
+}
+
+#[test]
+fn recursion_does_not_confuse_runs_to_a_place() {
+    let setup = ["break factorial if n == 3", "run", "delete"];
+    let (until, advance) = (at("until", "unwinding"), at("advance", "unwinding"));
+    assert_same_as_gdb(&build(), &setup, &[&until, "print n", "finish", "print n"]);
+    assert_same_as_gdb(&build(), &setup, &[&advance, "print n", "up", "finish", "print n"]);
+    assert_same_as_gdb(&build(), &setup, &["return 10", "finish"]);
+}
+
+#[test]
+fn watchpoints_report_as_gdb_does() {
+    let setup = [&at("tbreak", "in the loop"), "run"];
+    let commands = [
+        "watch sum if sum > 4",
+        "rwatch counter",
+        "c",
+        "c",
+        "delete 3",
+        "awatch table.words[1]",
+        "c",
+        "c",
+        "c",
+        "c",
+    ];
+    assert_same_as_gdb(&build(), &setup, &commands);
+    assert_same_as_gdb(
+        &build(),
+        &setup,
+        &["set can-use-hw-watchpoints 0", "watch table", "c", "c"],
+    );
+}
+
+#[test]
+fn a_value_too_large_for_the_debug_registers_is_watched_by_steps() {
+    debug(&["break walk", "run", "watch table", "continue"])
+        .assert_prints(&["\nWatchpoint 2: table", "New value = {words = {0, 4, 0, 0, 0}}"]);
+}
+
+#[test]
+fn calls_follow_the_system_v_convention() {
+    debug(&[
+        "break walk",
+        "run",
+        "print mixed(-3, 1.25)",
+        "print many(1, 2, 3, 4, 5, 6, -7, mixed(100, 0))",
+        "print extended(10)",
+        "set var table.words[4] = 40",
+        "print large(table, 2)",
+        "print floats(*(Floats *)&table)",
+        "print factorial(5)",
+        "continue",
+    ])
+    .assert_prints(&[
+        "$1 = {whole = -3, part = 2.5}",
+        "$2 = 114",
+        "$3 = 2.5",
+        "$4 = {words = {0, 0, 0, 0, 42}}",
+        "$5 = {x = 0, y = 0, z = 0}",
+        "$6 = 120",
+        "exited with code 044]",
+    ]);
+}
+
+#[test]
+fn a_call_that_stops_can_be_finished_or_unwound() {
+    let session = debug(&[
+        "break walk",
+        "run",
+        "tbreak factorial",
+        "print factorial(2)",
+        "backtrace",
+        "continue",
+        "set unwindonsignal on",
+        "print crash()",
+        "frame",
+        "break factorial if tail(0) == n",
+        "continue",
+    ]);
+    session.assert_prints(&[
+        "#1  <function called from gdb>",
+        "#2  walk (n=3)",
+        "SIGSEGV",
+        "#0  walk (n=3)",
+        "Breakpoint 3, factorial (n=1)",
+    ]);
+    assert!(session.stderr.contains("stopped while in a function called from GDB"), "{session:?}");
+    assert!(session.stderr.contains("restored the context"), "{session:?}");
+}
+
+#[test]
+fn exceptions_and_long_jumps_are_followed() {
+    debug(&[&at("break", "throws"), "run escapes", "next"])
+        .assert_prints(&["counter = failure.code;"]);
+    debug(&[&at("break", "jumps"), "run escapes", "next", "next"]).assert_prints(&["// landed"]);
+    debug(&["catch throw Fail", "run escapes", "up", "catch catch", "continue"]).assert_prints(&[
+        "Catchpoint 1 (exception thrown), ",
+        "raise_failure (code=7)",
+        "Catchpoint 2 (exception caught), ",
+    ]);
+}
+
+#[test]
+fn signals_stop_pass_or_are_withheld() {
+    debug(&["run signals", "continue"])
+        .assert_prints(&["Program received signal SIGUSR1", "handled 2"]);
+    debug(&["run signals", "signal 0"]).assert_prints(&["handled 1"]);
+    debug(&[
+        "handle SIGUSR1 nostop nopass",
+        &at("break", "quiet signal"),
+        "run signals",
+        "next",
+        "print handled",
+    ])
+    .assert_prints(&[
+        "received signal SIGUSR1",
+        "Breakpoint 1, signals ()",
+        "printf(\"handled",
+        "$1 = 1",
+    ]);
+    debug(&["break walk", "run", "signal SIGTERM", "print $_exitsignal"])
+        .assert_prints(&["Program terminated with signal SIGTERM, Terminated.", "$1 = 15"]);
+}
+
+#[test]
+fn no_thread_misses_a_breakpoint() {
+    debug(&[
+        &at("break", "counting"),
+        "ignore 1 149",
+        "run threads",
+        "continue",
+        "info breakpoints",
+    ])
+    .assert_prints(&[
+        "[New Thread 0x",
+        "hit Breakpoint 1, worker",
+        "counted 150",
+        "already hit 150 times",
+    ]);
+}
+
+#[test]
+fn a_child_runs_free_and_an_exec_is_followed() {
+    debug(&["break factorial", "catch fork", "run family", "continue", "backtrace"]).assert_prints(
+        &[
+            "[Detaching after fork from child process ",
+            "Catchpoint 2 (forked process ",
+            "child gave 6",
+            "is executing new program: ",
+            "Breakpoint 1, factorial (n=4)",
+            "in walk (n=3)",
+        ],
+    );
+}
+
+#[test]
+fn the_program_gets_its_environment_and_directory() {
+    debug(&["set environment GREETING = good day", "set cwd /usr", "set args environment", "run"])
+        .assert_prints(&["good day /usr\n", "exited normally]"]);
+}
+
+#[test]
+fn a_process_survives_attach_and_detach() {
+    let program = build().compile();
+    let mut child = Command::new(&program).arg("linger").stdout(Stdio::piped()).spawn().unwrap();
+    BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+    let attach = format!("attach {}", child.id());
+    wavedbg()
+        .batch(
+            &program,
+            &[
+                &attach,
+                "backtrace",
+                "print factorial(4)",
+                "break walk",
+                "set var released = 42",
+                "detach",
+            ],
+        )
+        .assert_prints(&["linger ()", "$1 = 24", "detached]"]);
+    assert_eq!(child.wait().unwrap().code(), Some(42));
+}
