@@ -118,6 +118,18 @@ pub fn as_vector(ty: &Type) -> Option<&Array> {
     as_array(ty).filter(|array| array.is_vector)
 }
 
+/// The type of an array's elements. Those of a vector are numbers, never characters.
+pub fn element_of(array: &Array) -> Type {
+    match array.element.strip().kind() {
+        Kind::Char { signed } if array.is_vector => Type::int(
+            array.element.strip().name().unwrap_or_default(),
+            array.element.size(),
+            *signed,
+        ),
+        _ => array.element.clone(),
+    }
+}
+
 pub fn as_function(ty: &Type) -> Option<&Signature> {
     match ty.strip().kind() {
         Kind::Function(signature) => Some(signature),

@@ -63,8 +63,8 @@ pub fn declare(state: &mut State) {
         state.declare_function(name);
     }
     // Scripts ask for these to learn which commands they can use.
-    state.set_variable("_gdb_major", Value::int(13));
-    state.set_variable("_gdb_minor", Value::int(1));
+    state.set_variable("_gdb_major", Value::int(16));
+    state.set_variable("_gdb_minor", Value::int(3));
 }
 
 /// A value that stands for a function and holds its name.

@@ -18,6 +18,8 @@ pub struct State {
     pub max_value_size: u64,
     pub overload_resolution: bool,
     pub may_call_functions: bool,
+    /// Whether C++ calls refuse a number in place of a pointer.
+    pub strict_types: bool,
     history: Vec<Value>,
     /// Each with its place in the order of creation.
     variables: FxHashMap<Rc<str>, (usize, Value)>,
@@ -33,6 +35,7 @@ impl Default for State {
             max_value_size: 65536,
             overload_resolution: true,
             may_call_functions: true,
+            strict_types: true,
             history: Vec::new(),
             variables: FxHashMap::default(),
         };

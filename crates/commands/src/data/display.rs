@@ -54,12 +54,15 @@ pub(super) fn register(shell: &Shell) {
         |session, text| enable(session, text, false),
         "Stop showing displayed expressions for now.",
     );
-    shell.add(Command::new(
-        "info display",
-        Class::Status,
-        list,
-        "List the expressions that are shown at each stop.",
-    ));
+    shell.add(
+        Command::new(
+            "info display",
+            Class::Status,
+            list,
+            "List the expressions that are shown at each stop.",
+        )
+        .aliases(&["info disp"]),
+    );
 }
 
 impl Display {

@@ -31,7 +31,7 @@ pub(super) fn register(shell: &Shell) {
         x,
         "Show memory.\nUsage: x[/COUNT FORMAT SIZE] [ADDRESS]\n\
          FORMAT is one of print's letters, s for strings or i for instructions. SIZE is b, h, w\n\
-         or g: 1, 2, 4 or 8 bytes; /hf shows half-precision numbers. Both stay as last given.\n\
+         or g: 1, 2, 4 or 8 bytes. Both stay as last given.\n\
          A negative COUNT shows what lies before ADDRESS, and without ADDRESS it goes on.\n\
          $_ is then the last address shown, and $__ what it holds.",
     ));
@@ -64,7 +64,7 @@ impl Request {
             (Format::String, 2) => Builtin::Char16,
             (Format::String, 4) => Builtin::Char32,
             (Format::String, _) => Builtin::Char,
-            (Format::Float, 2) => Builtin::Half,
+
             (_, 1) => Builtin::Int8,
             (_, 2) => Builtin::Int16,
             (_, 4) => Builtin::Int32,
@@ -192,9 +192,15 @@ fn show_item(
     address: Address,
     request: Request,
 ) -> Result<Address> {
+    let demangle = session.shell.boolean("print asm-demangle");
     let cx = &mut session.engine.context();
-    let options =
-        PrintOptions { format: Some(request.format), padded: true, raw: true, ..cx.state().print };
+    let options = PrintOptions {
+        demangle,
+        format: Some(request.format),
+        padded: true,
+        raw: true,
+        ..cx.state().print
+    };
     let (text, next) = match request.format {
         Format::String => values::format_string_at(cx, item.ty(), address, None, &options),
         _ => (values::format_bare(cx, item, &options)?, address.wrapping_add(request.size)),
@@ -225,7 +231,7 @@ fn string_before(session: &mut Session, end: Address, unit: &Type) -> Result<Add
     };
     let mut start = back(end);
     is_character(start, session)?;
-    for _ in 1..session.engine.values.print.elements {
+    for _ in 0..session.engine.values.print.elements {
         session.check_interrupt()?;
         if is_character(back(start), session) != Ok(true) {
             break;

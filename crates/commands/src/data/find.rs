@@ -5,8 +5,8 @@ use symbols::Type;
 use values::{Context, Expression, Until, Value};
 
 use super::command;
-use super::format::Modifiers;
-use crate::{Result, Session, Shell, bail, outln};
+use super::format::size_of_letter;
+use crate::{Error, Result, Session, Shell, bail, outln, words};
 
 /// How much is read at a time.
 const CHUNK: u64 = 16_000;
@@ -39,12 +39,15 @@ fn take_value(cx: &mut dyn Context, text: &mut &str) -> Result<Value> {
 
 fn parse(cx: &mut dyn Context, mut text: &str) -> Result<Search> {
     let (mut size, mut most) = (None, usize::MAX);
-    while let (Some(modifiers), rest) = Modifiers::take(text)? {
-        if modifiers.format.is_some() {
-            bail!("Invalid size granularity.");
+    while let Some(flags) = text.strip_prefix('/') {
+        let (flags, rest) = words::split_first(flags);
+        let digits: String = flags.chars().filter(char::is_ascii_digit).collect();
+        most = digits.parse().unwrap_or(most);
+        for letter in flags.chars().filter(|c| !c.is_ascii_digit() && *c != '/') {
+            size = Some(
+                size_of_letter(letter).ok_or_else(|| Error::new("Invalid size granularity."))?,
+            );
         }
-        size = modifiers.size.or(size);
-        most = modifiers.count.map_or(most, |count| count.unsigned_abs() as usize);
         text = rest;
     }
     if text.is_empty() {

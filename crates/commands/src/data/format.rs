@@ -24,6 +24,10 @@ pub(super) fn size_letter(size: u64) -> char {
     SIZES.iter().find(|known| known.1 == size).map_or('w', |known| known.0)
 }
 
+pub(super) fn size_of_letter(letter: char) -> Option<u64> {
+    SIZES.iter().find(|known| known.0 == letter).map(|known| known.1)
+}
+
 impl Modifiers {
     /// Reads a leading `/NFU`, and returns the rest.
     pub fn take(text: &str) -> Result<(Option<Self>, &str)> {
@@ -41,8 +45,8 @@ impl Modifiers {
         };
         let mut modifiers = Self { count, ..Self::default() };
         for letter in letters[..letters.len() - rest.len()].chars() {
-            match (SIZES.iter().find(|known| known.0 == letter), Format::from_letter(letter)) {
-                (Some(&(_, size)), _) => modifiers.size = Some(size),
+            match (size_of_letter(letter), Format::from_letter(letter)) {
+                (Some(size), _) => modifiers.size = Some(size),
                 (_, Some(format)) => modifiers.format = Some(format),
                 _ if letter == 'r' => modifiers.raw = true,
                 _ => bail!("Undefined output format \"{letter}\"."),

@@ -79,6 +79,8 @@ fn print(session: &mut Session, text: &str, shows_void: bool) -> Result {
         "" => session.engine.values.history_value(0)?,
         _ => session.engine.evaluate(text)?,
     };
+    // Warnings come before the value.
+    session.deliver_events();
     if classify::is_void(value.ty()) && !shows_void {
         return Ok(());
     }

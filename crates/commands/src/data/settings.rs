@@ -141,7 +141,7 @@ fn register_type_settings(shell: &Shell) {
     );
     let describe = |_: &mut Session, value: &SettingValue| match value.limit() {
         Some(0) => "Will not print nested types defined in a class".into(),
-        Some(1) => "Will print 1 nested type defined in a class".into(),
+
         _ => format!("Will print {value} nested types defined in a class"),
     };
     add(shell, nested.shows_with(describe), |state, value| {
@@ -176,6 +176,23 @@ fn register_evaluation(shell: &Shell) {
     )
     .shows("Permission to call functions in the program is {}.");
     add(shell, calls, |state, value| state.may_call_functions = value.is_on());
+    let strict = Setting::boolean(
+        "check type",
+        true,
+        "whether C++ calls refuse a number in place of a pointer.",
+    )
+    .shows("Strict type checking is {}.");
+    add(shell, strict, |state, value| state.strict_types = value.is_on());
+    let endian = Setting::choice(
+        "endian",
+        &["auto", "little"],
+        "auto",
+        "the byte order, which is little on every target.",
+    );
+    shell.add_setting(endian.shows_with(|_, value| match value.to_string().as_str() {
+        "auto" => "The target endianness is set automatically (currently little endian).".into(),
+        _ => "The target is set to little endian.".into(),
+    }));
     for name in ["charset", "target-charset"] {
         let choices = ["auto", "ASCII", "ANSI_X3.4-1968", "UTF-8"];
         let charset = Setting::choice(

@@ -64,7 +64,9 @@ pub fn best(
     let costs = candidates.iter().map(|candidate| candidate.cost(object, arguments));
     let ((_, sum), index) =
         costs.zip(0..).filter_map(|(cost, index)| Some((cost?, index))).min()?;
-    if sum >= NON_STANDARD {
+    if sum >= NON_STANDARD && cx.state().strict_types {
+        return None;
+    } else if sum >= NON_STANDARD {
         cx.warn(&format!("Using non-standard conversion to match {what} to supplied arguments"));
     }
     Some(index)
@@ -161,7 +163,7 @@ fn pointer(to: &Type, from: &Type) -> Option<u32> {
     let base = match () {
         () if to == from => 0,
         () if is_void(to) => TO_VOID_POINTER,
-        () if is_void(from) => NON_STANDARD,
+        () if is_void(from) => ELLIPSIS,
         () if is_record(to) => to_base(to, from)?,
         () => return None,
     };

@@ -3,9 +3,9 @@
 use machine::Address;
 use symbols::{Kind, Symbol, Type};
 
-use super::Evaluator;
+use super::{Evaluator, untyped_function};
 use crate::call::{self, Candidate};
-use crate::classify::{MAX_NESTING, as_function, float_layout, is_record, pointee};
+use crate::classify::{MAX_NESTING, as_function, float_layout, is_integer, is_record, pointee};
 use crate::error::{Result, fail};
 use crate::parse::Node;
 use crate::value::{Item, find_member};
@@ -89,7 +89,8 @@ impl Evaluator<'_> {
             arguments.insert(0, function.clone());
             return self.call_operator("()", arguments);
         }
-        let ty = pointee(function.ty()).unwrap_or(function.ty());
+        let untyped = is_integer(function.ty()).then(untyped_function);
+        let ty = untyped.as_ref().or(pointee(function.ty())).unwrap_or(function.ty());
         let Some(signature) = as_function(ty) else {
             fail!("Invalid data type for function to be called.")
         };
@@ -134,11 +135,36 @@ impl Evaluator<'_> {
         } else if functions.is_empty() {
             fail!("No symbol \"{name}\" in current context.");
         }
+        self.drop_hidden(&mut functions, first, arguments);
         let candidates: Vec<_> = functions.iter().map(|f| Candidate::function(f.ty())).collect();
         let name = name.trim_start_matches("::");
         match call::best(self.cx, &candidates, None, arguments, &format!("function {name}")) {
             Some(chosen) => self.variable(&functions.swap_remove(chosen)),
             None => fail!("Cannot resolve function {name} to any overloaded instance"),
+        }
+    }
+
+    /// A function of the namespace that the expression stands in hides those of outer ones.
+    fn drop_hidden(
+        &self,
+        functions: &mut Vec<Symbol>,
+        first: Option<&Symbol>,
+        arguments: &[Value],
+    ) {
+        let here = self.scope.block.as_ref().and_then(|block| block.function_block().function());
+        let (Some(first), Some(here)) = (first, here) else { return };
+        let space = |symbol: &Symbol| {
+            symbol.name().rfind("::").map_or(String::new(), |at| symbol.name()[..at + 2].into())
+        };
+        let fits = |own: &Symbol| {
+            own.name() == first.name()
+                && Candidate::function(own.ty()).cost(None, arguments).is_some()
+        };
+        let inner = space(first);
+        if here.name().starts_with(&inner) && functions.iter().any(fits) {
+            functions.retain(|function| {
+                space(function) == inner || !inner.starts_with(&space(function))
+            });
         }
     }
 
@@ -202,7 +228,7 @@ impl Evaluator<'_> {
         let object = match self.this_as(class) {
             Some(this) => this,
             None if is_static => Value::at(class.clone(), Address::default()),
-            None if arguments.is_empty() => fail!("Too few arguments in function call."),
+            None if arguments.is_empty() => return self.scoped(class, name),
             None => arguments.remove(0).record_behind(self.cx, true)?,
         };
         let object = object.convert(self.cx, class)?;

@@ -1,13 +1,16 @@
 //! Walks an expression's tree to compute its value.
 
 mod calls;
+mod initializer;
 mod members;
 
 use machine::{Address, Space};
 use symbols::{ElfSymbol, Kind, Scope, Symbol, Type};
 
 use crate::builtin::unprototyped;
-use crate::classify::{as_vector, is_integer, is_scalar, pointee, referent};
+use crate::classify::{
+    as_function, as_vector, is_integer, is_record, is_scalar, pointee, referent,
+};
 use crate::error::{Error, Result, fail};
 use crate::parse::Node;
 use crate::value::completed;
@@ -29,6 +32,7 @@ impl<'a> Evaluator<'a> {
     pub fn type_of(&mut self, node: &Node) -> Result<Type> {
         match node {
             Node::Type(ty) => Ok(ty.clone()),
+            Node::Linked(symbol) if !symbol.is_code => Ok(data_without_type(symbol)),
             _ => Ok(self.dry_value(node)?.ty().clone()),
         }
     }
@@ -159,7 +163,7 @@ impl<'a> Evaluator<'a> {
         let ty = match declared {
             _ if symbol.is_code => code_without_type(symbol),
             Some(ty) => ty.clone(),
-            None if self.is_dry => data_without_type(symbol),
+
             None => fail!("'{}' has unknown type; cast it to its declared type", symbol.name()),
         };
         Ok(Value::at(ty, Address::global(address)))
@@ -206,7 +210,7 @@ impl<'a> Evaluator<'a> {
         let value = match operand {
             Node::Scoped(class, name) => return self.scoped_address(class, name),
             Node::Linked(symbol) => self.linked(symbol, Some(&data_without_type(symbol)))?,
-            Node::Dereference(pointer) if self.is_dry => self.dereference(pointer)?,
+
             _ => self.value(operand)?,
         };
         if let (Node::Variable(symbol), Some(location), None) =
@@ -255,6 +259,9 @@ impl<'a> Evaluator<'a> {
         let target = self.value(target)?;
         let mut source = match source {
             Node::Linked(symbol) if !is_variable => self.linked(symbol, Some(target.ty()))?,
+            Node::Array(_) if !is_variable && op.is_none() => {
+                self.initializer(referent(target.ty()), source)?
+            }
             _ => self.value(source)?,
         };
         if let Some(op) = op {
@@ -307,6 +314,7 @@ impl<'a> Evaluator<'a> {
         let value = match operand {
             Node::Call(callee, arguments) => self.call(callee, arguments, Some(ty))?,
             Node::Linked(symbol) => self.linked(symbol, Some(ty))?,
+            Node::Array(_) if is_record(ty) => self.initializer(ty, operand)?,
             _ => self.value(operand)?,
         };
         match self.addressable(value).cast_as(self.cx, cast, ty) {
@@ -345,10 +353,13 @@ impl<'a> Evaluator<'a> {
     }
 }
 
+fn untyped_function() -> Type {
+    unprototyped(Type::new(Some("<unknown return type>"), 1, Kind::Unknown))
+}
+
 fn code_without_type(symbol: &ElfSymbol) -> Type {
     let what = if symbol.is_indirect { "text gnu-indirect-function" } else { "text" };
-    let function = unprototyped(Type::new(Some("<unknown return type>"), 1, Kind::Unknown));
-    let signature = crate::classify::as_function(&function).expect("a function").clone();
+    let signature = as_function(&untyped_function()).expect("a function").clone();
     Type::new(Some(&format!("<{what} variable, no debug info>")), 1, Kind::Function(signature))
 }
 

@@ -1,6 +1,6 @@
 //! Finds what a name means, following `::` through files, functions, namespaces and classes.
 
-use symbols::{Class, Kind, Language, Scope, Symbol, Type};
+use symbols::{Class, Kind, Language, Qualifiers, Scope, Symbol, Type};
 
 use super::lexer::{Token, template_arguments_length};
 use super::{Node, Parser};
@@ -21,7 +21,10 @@ fn nested_type(class: &Type, name: &str, depth: usize) -> Option<Type> {
     let members = class.members().filter(|_| depth < MAX_NESTING)?;
     let own = members.nested.iter().find(|nested| nested.name == name);
     let inherited = || members.bases.iter().find_map(|base| nested_type(&base.ty, name, depth + 1));
-    own.map(|nested| nested.ty.clone()).or_else(inherited)
+    let is_named =
+        |ty: &&Type| ty.name().is_some_and(|own| own.replace(' ', "") == name.replace(' ', ""));
+    let base = || members.bases.iter().map(|base| &base.ty).find(is_named);
+    own.map(|nested| &nested.ty).or_else(base).cloned().or_else(inherited)
 }
 
 fn enumerator(ty: &Type, name: &str) -> Option<Node> {
@@ -151,7 +154,9 @@ impl Parser<'_> {
         let program = self.cx.program();
         let function =
             || program.lookup(name, &self.scope).filter(|s| s.class() == Class::Function);
-        if let Some(ty) = program.lookup_type(name, &self.scope) {
+        if let Some(ty) =
+            program.lookup_type(name, &self.scope).or_else(|| program.lookup_tag(name, &self.scope))
+        {
             Ok(Container::Type(ty))
         } else if let Some(function) = function() {
             Ok(Container::Function(function))
@@ -246,6 +251,9 @@ impl Parser<'_> {
             self.note_block(&this);
             return Ok(node);
         }
+        if let Some(ty) = self.this().and_then(|(_, class)| nested_type(&class, name, 0)) {
+            return Ok(Node::Type(ty));
+        }
         let has_hip =
             self.language == Language::Hip || self.is_gpu && self.cx.state().language.is_none();
         if let Some(variable) = HipVariable::named(name).filter(|_| has_hip) {
@@ -272,11 +280,17 @@ impl Parser<'_> {
         Err(self.no_symbol(name.trim_start_matches("::")))
     }
 
-    /// In a method, a member of `this`; in a lambda, a capture or a member of the captured `this`.
-    fn through_this(&self, name: &str) -> Option<(Symbol, Node)> {
+    /// In a method, `this` and its class.
+    fn this(&self) -> Option<(Symbol, Type)> {
         let this =
             self.cx.program().lookup_local("this", &self.scope).filter(|_| self.lexer.is_cpp)?;
         let class = self.cx.program().complete(pointee(&this.ty())?);
+        Some((this, class))
+    }
+
+    /// In a method, a member of `this`; in a lambda, a capture or a member of the captured `this`.
+    fn through_this(&self, name: &str) -> Option<(Symbol, Node)> {
+        let (this, class) = self.this()?;
         let has = |class: &Type| !matches!(find_member(class, name), Ok(None));
         let mut object = Node::Variable(this.clone());
         if name == crate::classify::constructor_name(&class) {
@@ -324,18 +338,22 @@ impl Parser<'_> {
         };
         let choice = self.maybe(|parser| {
             let Some((mut types, _)) = parser.parameter_types()? else { return Ok(None) };
-            let [is_const, is_volatile] = ["const", "volatile"].map(|word| parser.eat(word));
-            let is_call = types.is_empty() && !is_const && !is_volatile && !parser.sees("::");
+            let qualifiers = std::iter::from_fn(|| parser.qualifier()).reduce(Qualifiers::union);
+            let is_call = types.is_empty() && qualifiers.is_none() && !parser.sees("::");
             types.retain(|ty| !is_void(ty));
-            Ok((!is_call).then_some((types, is_const)))
+            Ok((!is_call).then_some((types, qualifiers.unwrap_or_default())))
         })?;
-        let Some((types, is_const)) = choice else { return Ok(node) };
+        let Some((types, qualifiers)) = choice else { return Ok(node) };
         let fits = |symbol: &Symbol| {
             let ty = symbol.ty();
             as_function(&ty).is_some_and(|own| own.parameters.get(own.artificial..) == Some(&types))
         };
         let overloads = self.cx.program().overloads(&name, &self.scope).into_iter().filter(fits);
-        match overloads.min_by_key(|symbol| symbol.full_name().contains(") const") != is_const) {
+        let of_this = |symbol: &Symbol| {
+            let ty = symbol.ty();
+            Some(pointee(as_function(&ty)?.parameters.first()?)?.qualifiers())
+        };
+        match overloads.min_by_key(|symbol| of_this(symbol) != Some(qualifiers)) {
             Some(symbol) => Ok(Node::Variable(symbol)),
             None => fail!("no member function matches that type instantiation"),
         }

@@ -106,7 +106,7 @@ impl Parser<'_> {
         })
     }
 
-    fn qualifier(&mut self) -> Option<Qualifiers> {
+    pub(super) fn qualifier(&mut self) -> Option<Qualifiers> {
         let mut qualifiers = Qualifiers::default();
         let flag = match self.peek().ok()? {
             Token::Name("const") => &mut qualifiers.is_const,

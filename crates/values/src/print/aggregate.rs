@@ -4,7 +4,7 @@ use symbols::{Array, Base, BaseOffset, Field, Kind, Members, RecordKind, StaticF
 
 use super::{Format, Spelling, Writer};
 use crate::Value;
-use crate::classify::{is_integer, is_record, spelling};
+use crate::classify::{element_of, is_integer, is_record, spelling};
 use crate::error::{Error, Result};
 
 /// A data member, in the order of declaration.
@@ -54,7 +54,7 @@ impl Writer<'_> {
             return Ok(());
         }
         self.put("{");
-        self.elements(value, &array.element, count, depth)?;
+        self.elements(value, &element_of(array), count, depth)?;
         if self.options.pretty_arrays {
             self.new_line(depth);
         }
@@ -69,7 +69,9 @@ impl Writer<'_> {
             true => units.position(|unit| unit == 0).unwrap_or(count),
             false => count - usize::from(units.last() == Some(0)),
         };
-        self.out += &spelling.string(&bytes[..length * spelling.width], false, &self.options);
+        let shown = if self.options.null_stop { length.min(self.options.elements) } else { length };
+        self.out +=
+            &spelling.string(&bytes[..shown * spelling.width], shown < length, &self.options);
     }
 
     fn elements(&mut self, array: &Value, element: &Type, count: u64, depth: usize) -> Result<()> {
@@ -87,7 +89,9 @@ impl Writer<'_> {
             let most = if self.options.repeats == usize::MAX { index + 1 } else { count };
             let run = 1
                 + (index + 1..most).take_while(|&next| at(next).has_same_contents(&first)).count();
+            let statics = self.statics.len();
             self.inner(Ok(first), depth + 1)?;
+            self.statics.truncate(statics);
             if run > self.options.repeats {
                 self.put(&format!(" <repeats {run} times>"));
                 (index, shown) = (index + run as u64, shown + self.options.repeats);
@@ -182,10 +186,13 @@ impl Writer<'_> {
             self.put(&format!("{} = ", field.name));
         }
         // An anonymous member is no level of its own.
-        let limit = self.options.max_depth;
-        self.options.max_depth = limit.saturating_add(field.name.is_empty().into());
+        let saved = self.options;
+        self.options.max_depth = saved.max_depth.saturating_add(field.name.is_empty().into());
+        if field.is_artificial && field.name.starts_with("_vptr") {
+            self.options.format = None;
+        }
         let result = self.inner(Ok(object.field(field)), depth);
-        self.options.max_depth = limit;
+        self.options = saved;
         result
     }
 
@@ -203,8 +210,6 @@ impl Writer<'_> {
             return Ok(());
         }
         self.statics.push(address);
-        let result = self.inner(value, depth);
-        self.statics.pop();
-        result
+        self.inner(value, depth)
     }
 }

@@ -98,17 +98,19 @@ impl Body<'_> {
         if !with.is_empty() {
             self.out += &format!(" [with {}]", with.join(", "));
         }
-        for (index, base) in self.members.bases.iter().enumerate() {
-            let sharing =
-                if matches!(base.offset, BaseOffset::Virtual(_)) { " virtual" } else { "" };
-            let (mark, name) =
-                (if index == 0 { " :" } else { "," }, base.ty.name().unwrap_or_default());
-            self.out += &format!("{mark} {}{sharing} {name}", access_word(base.access));
-        }
-        self.out += " {\n";
         let typedefs = self.members.nested.iter().filter(is_typedef).filter(|_| !is_raw);
         aliases.extend(typedefs.map(|nested| (nested.ty.declaration(""), nested.name.clone())));
         self.describer.aliases.splice(..0, aliases);
+        for (index, base) in self.members.bases.iter().enumerate() {
+            let sharing =
+                if matches!(base.offset, BaseOffset::Virtual(_)) { " virtual" } else { "" };
+            let (mark, name) = (
+                if index == 0 { " :" } else { "," },
+                self.describer.with_aliases(base.ty.name().unwrap_or_default()),
+            );
+            self.out += &format!("{mark} {}{sharing} {name}", access_word(base.access));
+        }
+        self.out += " {\n";
     }
 
     fn name_of(&self, ty: &Type) -> String {
@@ -214,7 +216,7 @@ impl Body<'_> {
         let bits = if self.end == 0 { 0 } else { until.saturating_sub(self.end) };
         for (count, unit) in [(bits % 8, "bit"), (bits / 8, "byte")] {
             if count > 0 {
-                self.out += &format!("/* XXX {count:2}-{:17}*/\n", format!("{unit} {what}"));
+                self.out += &format!("/* XXX {count:2}-{:15}*/\n", format!("{unit} {what}"));
             }
         }
     }

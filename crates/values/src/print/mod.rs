@@ -31,7 +31,7 @@ struct Writer<'a> {
     cx: &'a mut dyn Context,
     options: PrintOptions,
     out: String,
-    /// The static members that are being printed, which may hold themselves.
+    /// The static members that have been shown, since they may hold themselves.
     statics: Vec<Address>,
     /// How many pretty-printers are at work, one inside another.
     printers: usize,

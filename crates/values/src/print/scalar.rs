@@ -1,10 +1,10 @@
 //! Numbers, enumerations, flags and pointers, naturally and in every format.
 
 use machine::{Address, Space};
-use symbols::{Enum, Kind, Type};
+use symbols::{Base, BaseOffset, Enum, Kind, Type};
 
 use super::{Format, PrintOptions, Spelling, Writer, format_string_at};
-use crate::classify::{as_function, float_layout, is_signed, space_of, spelling};
+use crate::classify::{MAX_NESTING, as_function, float_layout, is_signed, space_of, spelling};
 use crate::float::Layout;
 use crate::{Context, Result, Value, registers};
 
@@ -62,13 +62,11 @@ fn enumeration_text(enumeration: &Enum, number: i128) -> String {
 
 /// The name of the data member at `offset`, with its class.
 fn member_at(class: &Type, offset: u64, depth: usize) -> Option<String> {
-    let members = class.members().filter(|_| depth < crate::classify::MAX_NESTING)?;
+    let members = class.members().filter(|_| depth < MAX_NESTING)?;
     let own = members.fields.iter().find(|field| field.offset == offset && !field.is_artificial);
-    let inherited = |base: &symbols::Base| match base.offset {
-        symbols::BaseOffset::Fixed(start) => {
-            member_at(&base.ty, offset.checked_sub(start)?, depth + 1)
-        }
-        symbols::BaseOffset::Virtual(_) => None,
+    let inherited = |base: &Base| match base.offset {
+        BaseOffset::Fixed(start) => member_at(&base.ty, offset.checked_sub(start)?, depth + 1),
+        BaseOffset::Virtual(_) => None,
     };
     own.map(|field| format!("&{}::{}", class.strip().name().unwrap_or_default(), field.name))
         .or_else(|| members.bases.iter().find_map(inherited))
@@ -140,7 +138,7 @@ impl Writer<'_> {
             Format::Address => {
                 return Ok(format_address(
                     self.cx,
-                    Address::new(space, unsigned as u64),
+                    Address::new(space, bits as u64),
                     &self.options,
                 ));
             }
@@ -192,14 +190,25 @@ impl Writer<'_> {
                 if word == u64::MAX { Some("NULL".into()) } else { member_at(class, word, 0) };
             return name.unwrap_or_else(|| bits.to_string());
         }
-        let methods = class.members().into_iter().flat_map(|members| &members.methods);
+        let mut adjustment = (bits >> 64) as i64;
+        let is_there = |base: &&Base| base.offset == BaseOffset::Fixed(adjustment as u64);
+        let base = class.members().and_then(|members| members.bases.iter().find(is_there));
+        let base = base.filter(|_| word & 1 != 0 && adjustment != 0);
+        if base.is_some() {
+            adjustment = 0;
+        }
+        let methods = base
+            .map_or(class, |base| &base.ty)
+            .members()
+            .into_iter()
+            .flat_map(|members| &members.methods);
         let mut in_slot =
             methods.filter(|method| method.is_virtual && method.vtable_slot == Some(word / 8));
         let text = match word {
             0 => return "NULL".into(),
             _ if word & 1 == 0 => {
                 let address = format_address(self.cx, Address::global(word), &self.options);
-                format!("({}) {address}", self.type_name(value.ty()))
+                format!("({}) {address}", self.type_name(value.ty().strip()))
             }
             _ => match in_slot
                 .next()
@@ -209,7 +218,7 @@ impl Writer<'_> {
                 None => format!("&virtual table offset {}", word / 8),
             },
         };
-        match (bits >> 64) as i64 {
+        match adjustment {
             0 => text,
             adjustment => format!("{text}, this adjustment {adjustment}"),
         }

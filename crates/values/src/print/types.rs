@@ -190,10 +190,30 @@ impl Describer<'_> {
         })
     }
 
+    /// A template's name with the short names of its arguments.
+    pub fn with_aliases(&self, name: &str) -> String {
+        let mut name = name.to_owned();
+        for (long, short) in &self.aliases {
+            for (before, after) in ["<", ", "]
+                .into_iter()
+                .flat_map(|before| [">", " >", ",", "*", "&"].map(|after| (before, after)))
+            {
+                name = name
+                    .replace(&format!("{before}{long}{after}"), &format!("{before}{short}{after}"));
+            }
+        }
+        name
+    }
+
     /// What stands between the parentheses, without the first `skipped` parameters.
     pub fn parameters(&self, signature: &Signature, skipped: usize) -> String {
-        let shown = signature.parameters.iter().skip(skipped);
-        let mut list: Vec<_> = shown.map(|ty| self.declare(ty, "", Detail::Name)).collect();
+        let shown =
+            signature.parameters.iter().enumerate().skip(skipped).map(|(index, ty)| match index {
+                _ if index >= signature.artificial => ty.clone(),
+                0 => ty.qualified(Qualifiers::CONST),
+                _ => ty.unqualified().clone(),
+            });
+        let mut list: Vec<_> = shown.map(|ty| self.declare(&ty, "", Detail::Name)).collect();
         if signature.is_variadic && (signature.is_prototyped || !list.is_empty()) {
             list.push("...".into());
         } else if list.is_empty() && (signature.is_prototyped || self.is_cpp) {
@@ -219,7 +239,7 @@ impl Describer<'_> {
                 self.record(ty.strip(), detail)
             }
             _ if name.is_empty() => format!("{keyword} {{...}}"),
-            _ if self.is_cpp => name.into(),
+            _ if self.is_cpp => self.with_aliases(name),
             _ => format!("{keyword} {name}"),
         }
     }

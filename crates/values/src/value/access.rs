@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use symbols::{Kind, Storage, Type};
 
 use super::{Absence, Data, Place, Value, seen_by};
-use crate::classify::{as_array, as_function, is_integer, is_void, space_of};
+use crate::classify::{as_array, as_function, element_of, is_integer, is_void, space_of};
 use crate::error::{Error, Result, fail};
 use crate::{Builtin, Context};
 
@@ -153,7 +153,7 @@ impl Value {
                 if !is_inside && (array.is_vector || value.address().is_none()) {
                     fail!("no such vector element");
                 }
-                let element = completed(cx, &array.element);
+                let element = completed(cx, &element_of(array));
                 let offset = index.wrapping_mul(element.size() as i64);
                 Ok(value.part(element, offset))
             }

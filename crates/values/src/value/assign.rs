@@ -41,7 +41,7 @@ impl Value {
     }
 
     /// Converted for storing in a `ty`. A short array fills the start of a longer one.
-    fn fitted(&self, cx: &mut dyn Context, ty: &Type) -> Result<Self> {
+    pub(crate) fn fitted(&self, cx: &mut dyn Context, ty: &Type) -> Result<Self> {
         let source = self.follow_reference(cx)?;
         let (Some(to), Some(from)) = (as_array(ty), as_array(&source.ty)) else {
             if is_void(&source.ty) {
@@ -70,13 +70,19 @@ impl Value {
 fn patch(cx: &mut dyn Context, name: &str, at: u64, source: &[u8], bits: u64) -> Result<()> {
     let whole = cx.state().variable(name).cloned().unwrap_or_else(Value::void);
     let mut bytes = whole.bytes(cx)?.to_vec();
+    overwrite_bits(&mut bytes, at, source, bits)?;
+    cx.state_mut().set_variable(name, Value::from_bytes(whole.ty, &bytes));
+    Ok(())
+}
+
+/// Puts the first `bits` bits of `source` at bit `at` of `bytes`.
+pub fn overwrite_bits(bytes: &mut [u8], at: u64, source: &[u8], bits: u64) -> Result<()> {
     if at.saturating_add(bits) > bytes.len() as u64 * 8 {
-        fail!("Left operand of assignment is not an lvalue.");
+        fail!("The member lies outside the value that holds it.");
     }
     for (to, from) in (at as usize..).zip(0..bits as usize) {
         let bit = source.get(from / 8).map_or(0, |byte| byte >> (from % 8) & 1);
         bytes[to / 8] = bytes[to / 8] & !(1 << (to % 8)) | bit << (to % 8);
     }
-    cx.state_mut().set_variable(name, Value::from_bytes(whole.ty, &bytes));
     Ok(())
 }

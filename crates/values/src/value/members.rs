@@ -119,7 +119,7 @@ pub fn find_member<'a>(class: &'a Type, name: &str) -> Result<Option<Found<'a>>>
     if distinct.len() > 1 && distinct.iter().all(|found| matches!(found.item, Item::Field(_))) {
         let list: String = distinct.iter().map(|found| found.describe(class, name)).collect();
         let class = class.strip().name().unwrap_or_default();
-        fail!("Request for member '{name}' is ambiguous in type '{class}'.\nCandidates are:{list}");
+        fail!("Request for member '{name}' is ambiguous in type '{class}'. Candidates are:{list}");
     }
     Ok(distinct.into_iter().next())
 }

@@ -16,6 +16,7 @@ use symbols::{Kind, Location, Storage, Symbol, Type};
 
 pub(crate) use access::completed;
 pub use arithmetic::{Binary, Unary};
+pub(crate) use assign::overwrite_bits;
 pub use cast::Cast;
 pub use data::Absence;
 pub(crate) use data::Data;
