@@ -25,7 +25,7 @@ pub use error::{Error, Result};
 pub use expression::Expression;
 pub use location::{Contents, Location, Machine, Piece, Storage};
 pub use module::{ElfSymbol, Module};
-pub use names::{canonical, demangle};
+pub use names::{canonical, demangle, template_arguments};
 pub use program::{Program, Scope, Site};
 pub use source::{Line, Position, SourceFile};
 pub use spec::{LineOffset, Spec};

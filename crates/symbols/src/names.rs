@@ -104,6 +104,18 @@ pub(crate) fn components(name: &str) -> Vec<&str> {
     parts
 }
 
+/// The arguments of the template that the last component names: `A<int, B<c> >` gives `int`, `B<c>`.
+pub fn template_arguments(name: &str) -> Vec<&str> {
+    let last = components(name).pop().unwrap_or_default();
+    let Some(list) = last.split_once('<').and_then(|(_, rest)| rest.strip_suffix('>')) else {
+        return Vec::new();
+    };
+    let commas = top_level(list).filter(|(_, token)| *token == ",").map(|(at, _)| at);
+    let mut start = 0;
+    let split = |end: usize| list[std::mem::replace(&mut start, end + 1)..end].trim();
+    commas.chain([list.len()]).map(split).filter(|argument| !argument.is_empty()).collect()
+}
+
 /// `f(int) const` gives `f` and `(int) const`.
 pub(crate) fn split_parameters(name: &str) -> (&str, &str) {
     let mut open = None;

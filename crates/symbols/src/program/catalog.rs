@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use gimli::constants;
 
 use super::{Program, Scope};
-use crate::dwarf::{Die, Unit};
+use crate::dwarf::{Die, Pattern, Unit};
 use crate::{Compilation, Module, SourceFile, Symbol, names};
 
 fn is_listed(die: Die) -> bool {
@@ -58,6 +58,17 @@ impl Symbol {
 }
 
 impl Program {
+    /// Every definition, outside functions, that has this qualified name.
+    pub fn definitions(&self, name: &str) -> Vec<Symbol> {
+        let pattern = Pattern::new(name, false);
+        let mut all = Vec::new();
+        for module in self.known_modules() {
+            let entries = module.named(pattern.key()).filter(|die| is_listed(*die) && pattern.matches(*die));
+            all.extend(entries.map(|die| Symbol::new(module, die, None)));
+        }
+        all
+    }
+
     /// The first unit that uses the file.
     pub fn compilation_of(&self, file: &SourceFile) -> Option<Compilation> {
         let units = self.units_with_file(&file.path().to_string_lossy());
