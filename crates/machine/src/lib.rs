@@ -5,6 +5,7 @@ pub mod gpu;
 mod lanes;
 mod register;
 mod signal;
+pub mod standing;
 
 pub use address::{Address, Space};
 pub use lanes::LaneMask;

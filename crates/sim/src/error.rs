@@ -19,6 +19,14 @@ pub enum Error {
     NoRegister(Register),
     #[error("register {register} has {size} bytes")]
     RegisterSize { register: Register, size: usize },
+    #[error("No more reverse-execution history.")]
+    NoHistory,
+    #[error("Cannot change the past: {0}.")]
+    FutureSeen(&'static str),
+    #[error("The replay went another way than the recording did.")]
+    Diverged,
+    #[error("{0}")]
+    Call(String),
     #[error("cannot launch the kernel: {0}")]
     Launch(String),
 }

@@ -9,6 +9,7 @@ use machine::{Address, LaneMask, Space};
 
 use crate::Config;
 use crate::execute::SyncWait;
+use crate::history::SavedGroup;
 use crate::kernel::Kernel;
 use crate::memory::Scratch;
 
@@ -21,6 +22,8 @@ pub(crate) struct Placement {
     pub kernel: Arc<Kernel>,
     pub position: Dim3,
     pub size: Dim3,
+    /// How many groups of its dispatch started before it.
+    pub ordinal: u64,
     /// Its waves' ids run on from this.
     pub first_wave: WaveId,
     /// The id of the first visible wave that started no earlier: groups are sorted by it.
@@ -154,8 +157,8 @@ pub(crate) struct Control {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Wave {
-    pub registers: Registers,
+pub(crate) struct Wave<R = Registers> {
+    pub registers: R,
     pub pc: u64,
     /// Its number in its group.
     pub index: u32,
@@ -168,6 +171,16 @@ pub(crate) struct Wave {
     /// Return addresses, outermost first.
     pub calls: Vec<u64>,
     pub control: Control,
+}
+
+impl<R> Wave<R> {
+    /// A copy, with other registers.
+    pub fn with_registers<S>(&self, registers: S) -> Wave<S> {
+        let Self { pc, index, seat, held, flat_scratch, .. } = *self;
+        let (scratch, calls, control) =
+            (self.scratch.clone(), self.calls.clone(), self.control.clone());
+        Wave { registers, pc, index, seat, held, scratch, flat_scratch, calls, control }
+    }
 }
 
 impl Wave {
@@ -211,13 +224,14 @@ pub(crate) fn lds_range(lds: &[u8], address: u64, bytes: usize) -> Option<std::o
     Some(address as usize..end)
 }
 
-#[derive(Clone)]
 pub(crate) struct Group {
     pub shared: Shared,
     /// May be longer than the group: register files are kept for the next one.
     pub waves: Vec<Wave>,
     /// The waves that the debugger holds.
     pub stopped: WaveSet,
+    /// Its copy in the last checkpoint, if it has not changed since.
+    pub saved: Option<Arc<SavedGroup>>,
 }
 
 impl Group {
@@ -232,7 +246,7 @@ impl Group {
             }
             None => {
                 let shared = Shared { place, lds: Vec::new(), barrier: Barrier::default() };
-                Box::new(Self { shared, waves: Vec::new(), stopped: 0 })
+                Box::new(Self { shared, waves: Vec::new(), stopped: 0, saved: None })
             }
         };
         group.reset(cleared);
@@ -249,7 +263,7 @@ impl Group {
         }
         lds.resize(kernel.lds_bytes as usize, 0);
         *barrier = Barrier { members: LaneMask::first(count).0 as u32, ..Barrier::default() };
-        self.stopped = 0;
+        (self.stopped, self.saved) = (0, None);
         if self.waves.len() < count as usize {
             self.waves.resize_with(count as usize, Wave::default);
         }
@@ -299,8 +313,8 @@ pub(crate) fn members(set: WaveSet) -> impl Iterator<Item = u32> {
 fn clear(registers: &mut Registers, kernel: &Kernel) {
     registers.scalars_mut().fill(0);
     registers.scc = false;
-    let (vectors, accumulators) =
-        registers.rows_mut().split_at_mut(Registers::FIRST_ACCUMULATOR.into());
-    vectors[..kernel.vector_registers.into()].fill(alu::Row([0; alu::LANES]));
-    accumulators[..kernel.accumulator_registers.into()].fill(alu::Row([0; alu::LANES]));
+    match kernel.wave_size {
+        32 => kernel.rows().for_each(|row| registers.row_mut(row)[..32].fill(0)),
+        _ => kernel.rows().for_each(|row| registers.row_mut(row).fill(0)),
+    }
 }

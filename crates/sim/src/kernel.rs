@@ -30,6 +30,10 @@ impl Descriptor {
         self.word(4)
     }
 
+    fn argument_bytes(&self) -> u32 {
+        self.word(8)
+    }
+
     fn entry_offset(&self) -> u64 {
         u64::from(self.word(16)) | u64::from(self.word(20)) << 32
     }
@@ -77,6 +81,7 @@ pub(crate) struct Kernel {
     /// As allocated, so rounded up.
     pub lds_bytes: u32,
     pub private_bytes: u32,
+    pub argument_bytes: u32,
     /// The grid's size in work-groups.
     groups: Dim3,
     mode: Mode,
@@ -116,6 +121,7 @@ impl Kernel {
             accumulator_registers,
             lds_bytes: lds_bytes.next_multiple_of(LDS_GRANULE),
             private_bytes: private_bytes.next_multiple_of(16),
+            argument_bytes: descriptor.argument_bytes(),
             groups: [0, 1, 2].map(|axis| grid[axis].div_ceil(group[axis])),
             mode: Mode::at_launch(descriptor.resources(1), descriptor.resources(2), has_ieee_bit),
             resources2: descriptor.resources(2),
@@ -132,6 +138,13 @@ impl Kernel {
     pub fn architecture(&self) -> Architecture {
         let wave_scaled_stack = !self.chip.has_architected_flat_scratch();
         Architecture::Amdgcn { wave_size: self.wave_size, wave_scaled_stack }
+    }
+
+    /// The rows of the vector and accumulator registers that a wave is allocated.
+    #[inline]
+    pub fn rows(&self) -> impl Iterator<Item = u16> {
+        let first = Registers::FIRST_ACCUMULATOR;
+        (0..self.vector_registers).chain(first..first + self.accumulator_registers)
     }
 
     pub fn group_count(&self) -> u64 {

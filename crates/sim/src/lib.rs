@@ -8,6 +8,8 @@ mod error;
 mod event;
 mod execute;
 mod group;
+mod hang;
+mod history;
 mod kernel;
 mod memory;
 mod observe;
@@ -18,9 +20,11 @@ mod transfer;
 pub use error::{Error, Result};
 pub use event::{Event, Progress};
 pub use execute::executes;
+pub use hang::Verdict;
+pub use history::{Footprint, Hit, Link, LinkKind, Moment, Origin, Place, Source, Span, Turn};
 pub use memory::{Backing, Mapping, Remote};
 pub use observe::{
     Actor, Allocation, AllocationKind, Observer, RuntimeEvent, Step, Synchronisation, WaveView,
 };
-pub use simulator::{Config, Launch, Simulator};
+pub use simulator::{Call, Config, Launch, Simulator};
 pub use transfer::MemoryAccess;

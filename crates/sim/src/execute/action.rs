@@ -15,7 +15,7 @@ pub(crate) enum Condition {
     /// Whether any lane is set in the mask at `slot`.
     Any {
         slot: u8,
-        lanes: u64,
+        wave64: bool,
         wanted: bool,
     },
 }
@@ -25,7 +25,7 @@ impl Condition {
     pub fn holds(self, registers: &Registers) -> bool {
         match self {
             Self::Scc(wanted) => registers.scc == wanted,
-            Self::Any { slot, lanes, wanted } => (registers.pair(slot) & lanes != 0) == wanted,
+            Self::Any { slot, wave64, wanted } => (registers.mask(slot, wave64) != 0) == wanted,
         }
     }
 }
@@ -113,8 +113,8 @@ impl Action {
     fn flow(instruction: &Instruction, pc: u64) -> Option<Self> {
         let name = instruction.op.name();
         if let Some(condition) = name.strip_prefix("s_cbranch_") {
-            let lanes = u64::MAX >> (64 - instruction.wave_size);
-            let any = |slot, wanted| Condition::Any { slot, lanes, wanted };
+            let wave64 = instruction.wave_size == 64;
+            let any = |slot, wanted| Condition::Any { slot, wave64, wanted };
             let condition = match condition {
                 "scc0" => Condition::Scc(false),
                 "scc1" => Condition::Scc(true),

@@ -4,7 +4,7 @@ use machine::gpu::StopReason;
 
 use super::action::{Action, Rare};
 use super::code::{Code, Site, Source};
-use super::{Context, Exit, Outcome};
+use super::{Context, Exit};
 use crate::observe::{Observers, Step, Synchronisation, WaveView};
 use crate::transfer::MemoryAccess;
 
@@ -23,16 +23,18 @@ impl Context<'_> {
         let site = code.site(pc, source);
         match observers {
             Some(observers) => self.step_observed(site, observers),
-            None => self.execute(site),
+            None => self.execute(site, false),
         }
     }
 
     #[inline]
-    fn execute(&mut self, site: &Site) -> Option<Exit> {
-        let control = &mut self.wave.control;
-        (control.over_breakpoint, control.announced) = (false, false);
-        let outcome: Outcome = self.perform(&site.action, || site.next, 0);
-        self.conclude(outcome, self.wave.pc, site.next)
+    fn execute(&mut self, site: &Site, is_announced: bool) -> Option<Exit> {
+        let outcome = self.perform(&site.action, || site.next, 0);
+        let exit = self.conclude(outcome, self.wave.pc, site.next);
+        let (control, will_retry) =
+            (&mut self.wave.control, matches!(exit, Some(Exit::Unprepared(_))));
+        (control.over_breakpoint, control.announced) = (will_retry, will_retry && is_announced);
+        exit
     }
 
     fn step_observed(&mut self, site: &Site, observers: &mut Observers) -> Option<Exit> {
@@ -46,7 +48,7 @@ impl Context<'_> {
             _ => {}
         }
         let (pc, steps) = (self.wave.pc, self.steps);
-        let Some(step) = self.view(pc, site, accesses) else { return self.execute(site) };
+        let Some(step) = self.view(pc, site, accesses) else { return self.execute(site, false) };
         if !self.wave.control.announced {
             // Every observer sees every step, whichever of them stops the wave.
             let stop =
@@ -57,7 +59,7 @@ impl Context<'_> {
                 return Some(Exit::Stopped(Box::new(reason)));
             }
         }
-        let exit = self.execute(site);
+        let exit = self.execute(site, true);
         if self.steps == steps || self.wave.held.is_some() {
             return exit;
         }

@@ -24,8 +24,9 @@ pub(crate) use sync::{SyncResources, SyncWait};
 pub(crate) use system::status;
 
 use crate::group::{Held, Shared, Until, Wave};
-use crate::memory::Memory;
+use crate::memory::{Memory, Need};
 use crate::observe::Observers;
+use crate::transfer::Refusal;
 
 /// Calls deeper than this are not remembered.
 const DEEPEST_CALL: usize = 1 << 16;
@@ -41,9 +42,15 @@ pub fn executes(instruction: &isa::Instruction) -> bool {
 #[derive(Default)]
 pub(crate) struct Surroundings {
     pub memory: Memory,
-    pub sync: Mutex<SyncResources>,
+    sync: Mutex<SyncResources>,
     pub breakpoints: BTreeSet<u64>,
     pub debugger: bool,
+}
+
+impl Surroundings {
+    pub fn sync(&self) -> MutexGuard<'_, SyncResources> {
+        self.sync.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 /// All that an instruction can reach.
@@ -76,6 +83,9 @@ pub(crate) enum Exit {
     Ended,
     Interrupted,
     Stopped(Box<StopReason>),
+    /// It can go on once history has prepared these pages.
+    #[expect(clippy::box_collection, reason = "it keeps an exit small enough for registers")]
+    Unprepared(Box<Vec<Need>>),
 }
 
 /// What an instruction means for its wave's turn.
@@ -88,10 +98,20 @@ enum Outcome {
     Hold(Until, Exit),
     End,
     /// It has changed nothing.
-    Fault(Box<Fault>),
+    Refused(Box<Refusal>),
 }
 
 impl<'a> Context<'a> {
+    #[inline(always)]
+    pub fn new(
+        wave: &'a mut Wave,
+        group: &'a mut Shared,
+        surroundings: &'a Surroundings,
+        clock: u64,
+    ) -> Self {
+        Self { wave, group, memory: &surroundings.memory, surroundings, clock, steps: 0 }
+    }
+
     /// Gives the wave a turn, which stops short if it waits, stops or ends.
     #[inline]
     pub fn turn(
@@ -125,10 +145,6 @@ impl<'a> Context<'a> {
         Source { chip: kernel.chip, wave_size: kernel.wave_size, memory, breakpoints }
     }
 
-    fn sync_resources(&self) -> MutexGuard<'a, SyncResources> {
-        self.surroundings.sync.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Ends the wave's wait, if it can.
     #[inline]
     fn release(
@@ -146,7 +162,7 @@ impl<'a> Context<'a> {
                 barrier.completed &= !own;
                 barrier.waiting &= !own;
             }
-            Until::Sync(wait) if !self.sync_resources().try_pass(wait) => {
+            Until::Sync(wait) if !self.surroundings.sync().try_pass(wait) => {
                 return Some(Exit::Yielded);
             }
             Until::Sync(_) | Until::Resumed => {}
@@ -161,7 +177,7 @@ impl<'a> Context<'a> {
     /// `before` the number of steps since `self.steps` was last brought up to date.
     #[inline(always)]
     fn perform(&mut self, action: &Action, next: impl Fn() -> u64, before: u8) -> Outcome {
-        let done = |result: Result<(), _>| result.map_or_else(Outcome::Fault, |()| Outcome::Next);
+        let done = |result: Result<(), _>| result.map_or_else(Outcome::Refused, |()| Outcome::Next);
         match action {
             Action::Nothing => Outcome::Next,
             Action::Alu(operation) => match operation.run(&mut self.wave.registers).is_empty() {
@@ -212,9 +228,9 @@ impl<'a> Context<'a> {
             Rare::Sleep => return Outcome::NextThen(Exit::Yielded),
             Rare::Interrupt => return Outcome::NextThen(Exit::Interrupted),
             Rare::Trap(DEBUG_TRAP) if !self.surroundings.debugger => {}
-            Rare::Trap(ABORT_TRAP) => return Outcome::Fault(Box::new(Fault::Trap(ABORT_TRAP))),
+            Rare::Trap(ABORT_TRAP) => return refuse(Fault::Trap(ABORT_TRAP)),
             Rare::Trap(number) => return Outcome::NextThen(stop_at(Fault::Trap(*number))),
-            Rare::Fault(fault) => return Outcome::Fault(Box::new(fault.clone())),
+            Rare::Fault(fault) => return refuse(fault.clone()),
         }
         Outcome::Next
     }
@@ -262,15 +278,23 @@ impl<'a> Context<'a> {
                 self.group.barrier.leave(self.wave.index);
                 (pc, Some(Exit::Ended))
             }
-            Outcome::Fault(fault) => {
+            Outcome::Refused(refusal) => {
                 self.wave.pc = pc;
-                return Some(stop_at(*fault));
+                return Some(match *refusal {
+                    Refusal::Fault(fault) => stop_at(fault),
+                    Refusal::Unprepared(needs) => Exit::Unprepared(Box::new(needs)),
+                });
             }
         };
         self.wave.pc = new_pc;
         self.steps += 1;
         exit
     }
+}
+
+#[cold]
+fn refuse(fault: Fault) -> Outcome {
+    Outcome::Refused(Box::new(Refusal::Fault(fault)))
 }
 
 #[cold]

@@ -67,7 +67,7 @@ impl Sync {
         let lane = registers.exec().trailing_zeros() as usize % alu::LANES;
         let value = i64::from(registers.row(self.data)[lane]);
 
-        let mut resources = context.sync_resources();
+        let mut resources = context.surroundings.sync();
         let resource = resources.0.entry(key).or_default();
         let is_semaphore = self.kind == Kind::Acquire;
         let wait = SyncWait { key, releases: resource.releases, is_semaphore };

@@ -1,91 +1,64 @@
 //! Global memory: the ranges that the GPU has mapped.
 
+mod backing;
+mod journal;
 mod scratch;
 
 use std::cell::Cell;
 use std::ops::Range;
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicU32, AtomicU64};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+pub(crate) use backing::update_shared;
+pub use backing::{Backing, Mapping, Remote};
+use journal::{Journal, Pages};
+pub(crate) use journal::{Need, PAGE, Patch, Tense};
 pub(crate) use scratch::{SCRATCH_BASE, Scratch};
 
 use crate::{Error, Result};
 
-/// Memory that this process cannot point at, such as registered memory of another process.
-pub trait Remote: Send + Sync {
-    /// Reads at an offset in the mapping, and says whether it could.
-    fn read(&self, offset: u64, bytes: &mut [u8]) -> bool;
-    fn write(&self, offset: u64, bytes: &[u8]) -> bool;
-}
-
-#[derive(Clone)]
-pub enum Backing {
-    /// The mapping's first byte in this process, as aligned as its address is, up to 8 bytes.
-    Direct(*mut u8),
-    Remote(Arc<dyn Remote>),
-}
-
-/// A range of the GPU's address space. An access faults unless all its bytes are mapped, so map
-/// whole pages: correct code reads past the end of an object.
-#[derive(Clone)]
-pub struct Mapping {
-    pub address: u64,
-    pub bytes: u64,
-    pub backing: Backing,
-    pub writable: bool,
-    /// Whether the host can change it without a `RuntimeEvent`: signals, queues, kernel
-    /// arguments, pinned, managed and registered memory.
-    pub host_writable: bool,
-}
-
-// SAFETY: a direct backing is shared memory, which `Simulator::map` was promised stays valid.
-// Threads race on it only where the simulated program does.
-unsafe impl Send for Backing {}
-// SAFETY: as above.
-unsafe impl Sync for Backing {}
-
-impl Mapping {
-    #[inline(always)]
-    fn contains(&self, address: u64) -> bool {
-        address.wrapping_sub(self.address) < self.bytes
-    }
-
-    fn end(&self) -> u64 {
-        self.address + self.bytes
-    }
-}
-
-/// Which mapping an instruction used last time. A stale one costs a search, and nothing else.
+/// Which region an instruction used last time. A stale one costs a search, and nothing else.
 #[derive(Clone, Default)]
 pub(crate) struct Hint(Cell<u32>);
 
+pub(crate) struct Region {
+    pub mapping: Mapping,
+    pages: Pages,
+}
+
+/// The first address that could not be reached.
+pub(crate) type Reached = std::result::Result<(), u64>;
+
 /// The GPU's global address space.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Memory {
     /// By address, and disjoint.
-    mappings: Vec<Mapping>,
+    regions: Vec<Region>,
     code: Vec<Range<u64>>,
+    journal: Journal,
+    /// While this is there, writes are dropped, and one that would have changed anything sets it.
+    frozen: Option<AtomicBool>,
+    /// Whether accesses need more care than a bounds check: it is frozen, or keeps history.
+    is_guarded: bool,
 }
 
 impl Memory {
     pub fn map(&mut self, mapping: Mapping) -> Result<()> {
-        let index = self.mappings.partition_point(|other| other.end() <= mapping.address);
-        let limit = self.mappings.get(index).map_or(SCRATCH_BASE, |next| next.address);
+        let index = self.regions.partition_point(|other| other.mapping.end() <= mapping.address);
+        let limit = self.regions.get(index).map_or(SCRATCH_BASE, |next| next.mapping.address);
         let fits = mapping.address.checked_add(mapping.bytes).is_some_and(|end| end <= limit);
         if !fits || mapping.bytes == 0 {
             return Err(Error::BadMapping(mapping.address));
         }
-        self.mappings.insert(index, mapping);
+        self.regions.insert(index, Region { mapping, pages: Pages::default() });
         Ok(())
     }
 
     /// Removes a mapping, and says whether it held code.
     pub fn unmap(&mut self, address: u64) -> bool {
-        let Ok(index) = self.mappings.binary_search_by_key(&address, |m| m.address) else {
+        let Ok(index) = self.regions.binary_search_by_key(&address, |r| r.mapping.address) else {
             return false;
         };
-        let mapping = self.mappings.remove(index);
+        let mapping = self.regions.remove(index).mapping;
         let had_code = self.has_code(address, mapping.bytes);
         self.code.retain(|code| !mapping.contains(code.start));
         had_code
@@ -96,9 +69,8 @@ impl Memory {
     }
 
     pub fn has_code(&self, address: u64, bytes: u64) -> bool {
-        self.code
-            .iter()
-            .any(|code| code.start < address.saturating_add(bytes) && address < code.end)
+        let end = address.saturating_add(bytes);
+        self.code.iter().any(|code| code.start < end && address < code.end)
     }
 
     /// As much of the code at `pc` as fits in `buffer`.
@@ -110,43 +82,64 @@ impl Memory {
     }
 
     fn index_of(&self, address: u64) -> Option<usize> {
-        let index = self.mappings.partition_point(|mapping| mapping.end() <= address);
-        self.mappings.get(index)?.contains(address).then_some(index)
+        let index = self.regions.partition_point(|region| region.mapping.end() <= address);
+        self.regions.get(index)?.mapping.contains(address).then_some(index)
     }
 
-    pub fn find(&self, address: u64) -> Option<&Mapping> {
-        Some(&self.mappings[self.index_of(address)?])
+    pub fn find(&self, address: u64) -> Option<&Region> {
+        Some(&self.regions[self.index_of(address)?])
     }
 
     #[inline(always)]
-    pub fn find_hinted(&self, address: u64, hint: &Hint) -> Option<&Mapping> {
-        match self.mappings.get(hint.0.get() as usize) {
-            Some(mapping) if mapping.contains(address) => Some(mapping),
+    pub fn find_hinted(&self, address: u64, hint: &Hint) -> Option<&Region> {
+        match self.regions.get(hint.0.get() as usize) {
+            Some(region) if region.mapping.contains(address) => Some(region),
             _ => self.find_and_hint(address, hint),
         }
     }
 
     #[cold]
-    fn find_and_hint(&self, address: u64, hint: &Hint) -> Option<&Mapping> {
+    fn find_and_hint(&self, address: u64, hint: &Hint) -> Option<&Region> {
         let index = self.index_of(address)?;
         hint.0.set(index as u32);
-        Some(&self.mappings[index])
+        Some(&self.regions[index])
     }
 
-    /// Visits the mappings under a range, each with the offset in it and its share of the range.
-    /// The error is the first address that is unmapped or that `visit` refuses.
+    #[inline(always)]
+    pub fn is_guarded(&self) -> bool {
+        self.is_guarded
+    }
+
+    /// Where a region starts, if it can be read or written through a pointer. While memory is
+    /// guarded that holds only for the pages that are ready.
+    #[inline(always)]
+    pub fn pointer(&self, region: &Region, write: bool) -> Option<*mut u8> {
+        match &region.mapping.backing {
+            _ if write && !region.mapping.writable => None,
+            _ if self.is_guarded => {
+                self.guarded_pointer(region, write).filter(|_| self.frozen.is_none())
+            }
+            Backing::Direct(first) => Some(*first),
+            Backing::Remote(_) => None,
+        }
+    }
+
+    /// Visits the regions under a range, each with the offset in it and its share of the range.
+    /// While memory is guarded, no share spans pages.
     fn walk(
         &self,
         address: u64,
         bytes: usize,
-        mut visit: impl FnMut(&Mapping, u64, Range<usize>) -> bool,
-    ) -> std::result::Result<(), u64> {
+        mut visit: impl FnMut(&Region, u64, Range<usize>) -> bool,
+    ) -> Reached {
         let mut done = 0;
         while done < bytes {
             let at = address.wrapping_add(done as u64);
-            let mapping = self.find(at).ok_or(at)?;
-            let length = (mapping.end() - at).min((bytes - done) as u64) as usize;
-            if !visit(mapping, at - mapping.address, done..done + length) {
+            let region = self.find(at).ok_or(at)?;
+            let offset = at - region.mapping.address;
+            let room = if self.is_guarded { PAGE - offset % PAGE } else { u64::MAX };
+            let length = (region.mapping.end() - at).min(room).min((bytes - done) as u64) as usize;
+            if !visit(region, offset, done..done + length) {
                 return Err(at);
             }
             done += length;
@@ -154,80 +147,49 @@ impl Memory {
         Ok(())
     }
 
-    pub fn allows(&self, address: u64, bytes: u32, write: bool) -> bool {
-        self.walk(address, bytes as usize, |mapping, _, _| mapping.writable || !write).is_ok()
+    pub fn allows(&self, address: u64, bytes: u64, write: bool) -> bool {
+        self.walk(address, bytes as usize, |region, _, _| region.mapping.writable || !write).is_ok()
     }
 
-    pub fn read(&self, address: u64, bytes: &mut [u8]) -> std::result::Result<(), u64> {
-        self.walk(address, bytes.len(), |mapping, offset, range| {
-            let part = &mut bytes[range];
-            match &mapping.backing {
-                Backing::Remote(remote) => return remote.read(offset, part),
-                // SAFETY: `walk` keeps the part inside the mapping.
-                Backing::Direct(first) => unsafe {
-                    first.add(offset as usize).copy_to(part.as_mut_ptr(), part.len());
-                },
-            }
-            true
+    pub fn read(&self, address: u64, bytes: &mut [u8]) -> Reached {
+        self.walk(address, bytes.len(), |region, offset, part| {
+            self.read_page(region, offset, &mut bytes[part])
         })
     }
 
-    /// Writes even where the GPU may not, as a debugger does.
-    pub fn write(&self, address: u64, bytes: &[u8]) -> std::result::Result<(), u64> {
-        self.walk(address, bytes.len(), |mapping, offset, range| {
-            let part = &bytes[range];
-            match &mapping.backing {
-                Backing::Remote(remote) => return remote.write(offset, part),
-                // SAFETY: `walk` keeps the part inside the mapping.
-                Backing::Direct(first) => unsafe {
-                    first.add(offset as usize).copy_from(part.as_ptr(), part.len());
-                },
-            }
-            true
-        })
+    /// Writes even where the GPU may not, as a debugger does. The pages must be ready.
+    pub fn write(&self, address: u64, bytes: &[u8]) -> Reached {
+        let Some(attempted) = &self.frozen else {
+            return self.walk(address, bytes.len(), |region, offset, part| {
+                self.write_page(region, offset, &bytes[part])
+            });
+        };
+        let mut old = vec![0; bytes.len()];
+        self.read(address, &mut old)?;
+        attempted.fetch_or(old != bytes, Relaxed);
+        Ok(())
     }
 
     /// Atomically replaces the 4 or 8 aligned bytes at `address`, and returns what they held.
-    /// Remote memory is atomic among the simulator's threads only.
     pub fn update(&self, address: u64, bytes: u32, change: impl Fn(u64) -> u64) -> Option<u64> {
-        static REMOTE: Mutex<()> = Mutex::new(());
-        let mapping = self.find(address).filter(|m| m.end() - address >= u64::from(bytes))?;
-        if let Backing::Direct(first) = mapping.backing {
-            let place = first.wrapping_add((address - mapping.address) as usize);
-            // SAFETY: the bytes lie inside the mapping.
-            return unsafe { update_shared(place, bytes, change) };
+        let region = self.find(address)?;
+        let offset = address - region.mapping.address;
+        if self.frozen.is_none() {
+            return self.update_page(region, offset, bytes, change);
         }
-        let _alone = REMOTE.lock();
         let mut old = [0; 8];
         self.read(address, &mut old[..bytes as usize]).ok()?;
         let old = u64::from_le_bytes(old);
-        if change(old) != old {
-            self.write(address, &change(old).to_le_bytes()[..bytes as usize]).ok()?;
-        }
-        Some(old)
+        self.write(address, &change(old).to_le_bytes()[..bytes as usize]).ok().map(|()| old)
     }
-}
 
-/// Replaces 4 or 8 bytes, atomically even against other processes. Fails if they are not aligned.
-///
-/// # Safety
-/// `place` must be valid for reads and writes of that many bytes.
-#[inline(always)]
-pub(crate) unsafe fn update_shared(
-    place: *mut u8,
-    bytes: u32,
-    change: impl Fn(u64) -> u64,
-) -> Option<u64> {
-    if place.addr() & (bytes as usize - 1) != 0 {
-        return None;
+    pub fn set_frozen(&mut self, frozen: bool) {
+        self.frozen = frozen.then(AtomicBool::default);
+        self.is_guarded = frozen || self.tense() != Tense::Unrecorded;
     }
-    if bytes == 8 {
-        // SAFETY: valid by the caller's word, and aligned.
-        let word = unsafe { AtomicU64::from_ptr(place.cast()) };
-        word.fetch_update(SeqCst, SeqCst, |old| Some(change(old))).ok()
-    } else {
-        // SAFETY: as above.
-        let word = unsafe { AtomicU32::from_ptr(place.cast()) };
-        word.fetch_update(SeqCst, SeqCst, |old| Some(change(old.into()) as u32)).ok().map(u64::from)
+
+    /// Whether a write has been dropped since the last call that would have changed something.
+    pub fn take_attempted_change(&self) -> bool {
+        self.frozen.as_ref().is_some_and(|attempted| attempted.swap(false, Relaxed))
     }
 }

@@ -20,6 +20,11 @@ impl Scratch {
         (self.lane_bytes, self.lanes) = (lane_bytes, lanes);
     }
 
+    /// Gives each lane more room.
+    pub fn extend(&mut self, bytes: u32) {
+        self.lane_bytes += bytes;
+    }
+
     /// Whether a range of a lane's addresses exists.
     pub fn holds(&self, address: u64, bytes: u64) -> bool {
         address.checked_add(bytes).is_some_and(|end| end <= self.lane_bytes.into())
@@ -40,6 +45,10 @@ impl Scratch {
     #[inline(always)]
     pub fn touched_mut(&mut self) -> &mut [u8] {
         &mut self.touched
+    }
+
+    pub fn touched(&self) -> &[u8] {
+        &self.touched
     }
 
     pub fn read(&self, lane: u32, address: u64, bytes: &mut [u8]) {

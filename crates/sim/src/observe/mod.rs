@@ -12,15 +12,20 @@ use std::any::Any;
 
 use machine::gpu::{DispatchId, StopReason};
 
-pub(crate) use nan::NanCatcher;
+pub(crate) use nan::{Float, NanCatcher};
 pub use runtime::{Actor, Allocation, AllocationKind, RuntimeEvent};
 pub use view::{Step, Synchronisation, WaveView};
-pub(crate) use watch::Watches;
+pub(crate) use watch::{RegisterWatch, Watches};
 
 use crate::{Launch, MemoryAccess};
 
 /// Sees all that happens on the GPU, the runtime's internal kernels included.
 pub trait Observer: Any + Send {
+    /// Whether it is to see the past replayed. If not, it sees each thing happen once.
+    fn sees_replays(&self) -> bool {
+        false
+    }
+
     fn runtime(&mut self, _event: &RuntimeEvent) {}
     fn dispatch_began(&mut self, _launch: &Launch) {}
     /// Also when it is aborted, and its waves then vanish without a word.
@@ -56,6 +61,14 @@ impl Observers {
     /// Itself, unless there is nobody to tell.
     pub fn active(&mut self) -> Option<&mut Self> {
         (!self.list.is_empty()).then_some(self)
+    }
+
+    /// Takes out those that must not see replays.
+    pub fn take_single_pass(&mut self) -> Self {
+        Self {
+            list: self.list.extract_if(.., |each| !each.sees_replays()).collect(),
+            ..Self::default()
+        }
     }
 
     pub fn each(&mut self, mut tell: impl FnMut(&mut dyn Observer)) {

@@ -34,7 +34,7 @@ impl Float {
     }
 
     /// Whether the exponent is all ones: with a fraction that is not zero, or else with any.
-    fn is_special(self, bits: u64, nan_only: bool) -> bool {
+    pub fn is_special(self, bits: u64, nan_only: bool) -> bool {
         let (magnitude, infinity) = match self {
             Self::Half => (bits & 0x7fff, 0x7c00),
             Self::Brain => (bits & 0x7fff, 0x7f80),
@@ -96,6 +96,10 @@ impl NanCatcher {
 }
 
 impl Observer for NanCatcher {
+    fn sees_replays(&self) -> bool {
+        true
+    }
+
     fn before(&mut self, step: &Step) -> Option<StopReason> {
         self.clean = [0; 2];
         for (index, half) in halves(step).enumerate() {

@@ -15,7 +15,7 @@ use crate::transfer::Permute;
 pub struct WaveView<'a> {
     pub(crate) wave: &'a Wave,
     pub(crate) group: &'a Shared,
-    memory: &'a Memory,
+    pub(crate) memory: &'a Memory,
 }
 
 impl<'a> WaveView<'a> {
@@ -98,6 +98,12 @@ impl<'a> WaveView<'a> {
     #[inline]
     pub fn signalled_waves(&self) -> u32 {
         self.group.barrier.signalled
+    }
+
+    /// Whether the host can write an address without the runtime's help.
+    pub fn is_host_writable(&self, address: Address) -> bool {
+        let region = self.memory.find(address.offset).filter(|_| address.space == Space::Global);
+        region.is_some_and(|region| region.mapping.host_writable)
     }
 
     /// Reads memory in any space as `lane` sees it, and says whether it exists.

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
-use super::{Dispatcher, Policy, Shift, Worker};
+use super::{Dispatcher, Policy, Reach, Shift, Worker};
 use crate::Progress;
 use crate::execute::Surroundings;
 
@@ -43,11 +43,17 @@ impl Crew {
         self.helpers.iter_mut().map(|helper| &mut helper.worker)
     }
 
-    pub fn run(&mut self, mut shift: Shift, policy: &mut Policy, budget: u64) -> Progress {
-        let start = shift.worker.clock;
-        self.share_out(shift.worker);
-        let (surroundings, dispatcher, admits) =
-            (shift.surroundings, shift.dispatcher, shift.admits);
+    pub fn run(&mut self, shift: Shift, policy: &mut Policy, budget: u64) -> Progress {
+        let Shift { worker, reach, dispatcher, admits, .. } = shift;
+        let (surroundings, start) = (reach.get(), worker.clock);
+        self.share_out(worker);
+        let mut shift = Shift {
+            worker,
+            reach: Reach::Shared(surroundings),
+            dispatcher,
+            observers: None,
+            admits,
+        };
         let called_off = &AtomicBool::new(false);
         let budget = budget.saturating_mul(LONGER_RUN);
         let own = self.pool.in_place_scope(|scope| {
@@ -78,6 +84,7 @@ impl Crew {
             first.groups.append(&mut worker.groups);
             first.events.append(&mut worker.events);
             first.clock += worker.clock - start;
+            first.steps += std::mem::take(&mut worker.steps);
             // Storage would otherwise pile up with the threads that end more groups than they start.
             worker.spares.truncate(64);
         }
@@ -95,8 +102,8 @@ impl Helper {
         budget: u64,
         called_off: &AtomicBool,
     ) {
-        let worker = &mut self.worker;
-        let mut shift = Shift { worker, surroundings, dispatcher, observers: None, admits };
+        let (worker, reach) = (&mut self.worker, Reach::Shared(surroundings));
+        let mut shift = Shift { worker, reach, dispatcher, observers: None, admits };
         self.progress = work(&mut self.policy, &mut shift, budget, called_off);
     }
 }

@@ -61,6 +61,11 @@ impl Dispatcher {
         self.dispatches.push(Running { kernel, next: [0; 3], started: 0, ended: 0, total });
     }
 
+    /// The id that the next of the user's waves will have.
+    pub fn next_wave(&self) -> WaveId {
+        WaveId(self.next_wave)
+    }
+
     pub fn find(&self, id: DispatchId) -> Option<&Running> {
         self.dispatches.iter().find(|running| running.kernel.dispatch().id == id)
     }
@@ -112,10 +117,21 @@ impl Dispatcher {
         };
         let first_wave = WaveId(std::mem::replace(ids, *ids + u64::from(waves)));
         running.next = kernel.next_position(position);
+        let ordinal = running.started;
         running.started += 1;
         self.next_dispatch = index + 1;
         let (kernel, unit) = (Arc::clone(kernel), first_unit + local_unit);
-        Some(Placement { kernel, position, size, first_wave, order, unit, local_unit, slots })
+        Some(Placement {
+            kernel,
+            position,
+            size,
+            ordinal,
+            first_wave,
+            order,
+            unit,
+            local_unit,
+            slots,
+        })
     }
 
     /// Takes back a group's room, and says whether it was the last of its dispatch.

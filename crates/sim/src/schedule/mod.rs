@@ -8,4 +8,4 @@ mod worker;
 pub(crate) use crew::Crew;
 pub(crate) use dispatcher::Dispatcher;
 pub(crate) use policy::Policy;
-pub(crate) use worker::{Shift, Worker};
+pub(crate) use worker::{Reach, Shift, Worker};

@@ -4,12 +4,12 @@
 //! resident ones have had their turn, so a short kernel runs in one warm register file while a
 //! long one fills the GPU. Every wave that can run soon does, since waves spin on each other.
 
-use machine::gpu::{StopReason, WaveId};
+use machine::gpu::{DispatchId, StopReason, WaveId};
 
 use super::worker::Shift;
 use crate::execute::{Exit, Length};
-use crate::group::members;
-use crate::{Event, Progress};
+use crate::group::{Group, members};
+use crate::{Event, Progress, Turn};
 
 /// The lengths of turns, in steps.
 const WAVE_TURN: u64 = 4096;
@@ -40,6 +40,8 @@ pub(crate) struct Policy {
     /// Waves that are being stepped, and go first.
     pub urgent: Vec<WaveId>,
     urgent_steps: u32,
+    /// Turns to give before any of its own choosing, last first.
+    pub script: Vec<(DispatchId, Turn)>,
     /// Shuffles the turns, if there is a seed.
     random: Option<fastrand::Rng>,
 }
@@ -56,6 +58,7 @@ impl Policy {
             quiet_rounds: 0,
             urgent,
             urgent_steps: 0,
+            script: Vec::new(),
             random,
         }
     }
@@ -70,6 +73,9 @@ impl Policy {
         let end = shift.worker.clock.saturating_add(budget);
         self.run_urgent(shift);
         while shift.worker.events.is_empty() && shift.worker.clock < end && !is_called_off() {
+            if !self.script.is_empty() && self.follow_script(shift) {
+                continue;
+            }
             if self.group < shift.worker.groups.len() {
                 self.group_turn(shift);
             } else if let Some(progress) = self.end_round(shift) {
@@ -95,6 +101,36 @@ impl Policy {
             self.retire_if_done(shift, group);
             self.urgent_steps += 1;
         }
+    }
+
+    /// Takes the script's next turn, and says whether it could. A turn that no longer fits what the
+    /// waves do is dropped; one that a stopped wave is to take waits for it.
+    fn follow_script(&mut self, shift: &mut Shift) -> bool {
+        let Some((dispatch, mut turn)) = self.script.pop() else { return false };
+        let is_wanted = |group: &Group| {
+            group.shared.place.ordinal == turn.group
+                && group.shared.kernel().dispatch().id == dispatch
+        };
+        let Some(group) = shift.worker.groups.iter().rposition(|group| is_wanted(group)) else {
+            let is_to_come =
+                shift.dispatcher().find(dispatch).is_some_and(|it| it.started <= turn.group);
+            if is_to_come && shift.start_group() {
+                self.script.push((dispatch, turn));
+            }
+            return true;
+        };
+        let (state, start) = (&shift.worker.groups[group], shift.worker.steps);
+        let is_held = (state.live() & state.stopped).unbounded_shr(turn.wave) & 1 != 0;
+        if state.ready().unbounded_shr(turn.wave) & 1 != 0 {
+            shift.turn(group, turn.wave, Length::Exactly(turn.steps.min(1 << 16).into()));
+        }
+        let taken = (shift.worker.steps - start) as u32;
+        turn.steps = turn.steps.saturating_sub(taken);
+        if turn.steps > 0 && (taken > 0 || is_held || !shift.worker.events.is_empty()) {
+            self.script.push((dispatch, turn));
+        }
+        self.retire_if_done(shift, group);
+        !is_held
     }
 
     /// Starts a group, or else the next round. Says so if there is no point in going on.

@@ -3,12 +3,15 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use machine::gpu::{StopReason, WaveId};
+use machine::gpu::{Access, Fault, StopReason, WaveId};
+use machine::{Address, LaneMask};
 
 use super::dispatcher::{Dispatcher, FIRST_INTERNAL_WAVE};
 use crate::Event;
 use crate::execute::{Code, Context, Exit, Length, Surroundings};
 use crate::group::{Group, members};
+use crate::history::{Entry, Recording};
+use crate::memory::{Need, Tense};
 use crate::observe::{Observers, WaveView};
 
 /// What a thread keeps between runs.
@@ -22,6 +25,8 @@ pub(crate) struct Worker {
     pub spares: Vec<Box<Group>>,
     pub code: Code,
     pub clock: u64,
+    /// The part of the clock that was steps of waves.
+    pub steps: u64,
     pub events: Vec<Event>,
 }
 
@@ -40,10 +45,28 @@ impl Worker {
     }
 }
 
+/// How a worker has its surroundings.
+pub(crate) enum Reach<'a> {
+    /// With other threads.
+    Shared(&'a Surroundings),
+    /// To itself, as it must while there is history. That is written to, unless it is replayed.
+    Sole(&'a mut Surroundings, Option<&'a mut Recording>),
+}
+
+impl Reach<'_> {
+    #[inline(always)]
+    pub fn get(&self) -> &Surroundings {
+        match self {
+            Self::Shared(surroundings) => surroundings,
+            Self::Sole(surroundings, _) => surroundings,
+        }
+    }
+}
+
 /// A worker at work.
 pub(crate) struct Shift<'a> {
     pub worker: &'a mut Worker,
-    pub surroundings: &'a Surroundings,
+    pub reach: Reach<'a>,
     pub dispatcher: &'a Mutex<Dispatcher>,
     pub observers: Option<&'a mut Observers>,
     /// Whether the user's kernels may start waves.
@@ -51,7 +74,7 @@ pub(crate) struct Shift<'a> {
 }
 
 impl Shift<'_> {
-    fn dispatcher(&self) -> MutexGuard<'_, Dispatcher> {
+    pub fn dispatcher(&self) -> MutexGuard<'_, Dispatcher> {
         self.dispatcher.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -59,15 +82,22 @@ impl Shift<'_> {
     #[inline]
     pub fn start_group(&mut self) -> bool {
         let Some(place) = self.dispatcher().admit(self.admits) else { return false };
-        let group = Group::start(place, self.worker.spares.pop(), false);
+        // A replay must find the same leftovers in registers and LDS, so history has none.
+        let memory = &self.reach.get().memory;
+        let group =
+            Group::start(place, self.worker.spares.pop(), memory.tense() != Tense::Unrecorded);
         if let Some(observers) = &mut self.observers {
             for index in members(group.live()) {
                 let wave = &group.waves[index as usize];
-                let view = WaveView::new(wave, &group.shared, &self.surroundings.memory);
+                let view = WaveView::new(wave, &group.shared, memory);
                 observers.each(|observer| observer.wave_began(&view));
             }
         }
         self.worker.groups.push(group);
+        self.worker.clock += 1;
+        if let Reach::Sole(_, Some(recording)) = &mut self.reach {
+            recording.log(Entry::Start { any: self.admits });
+        }
         true
     }
 
@@ -78,6 +108,12 @@ impl Shift<'_> {
         if self.dispatcher().retire(&group.shared.place) {
             let id = group.shared.kernel().dispatch().id;
             self.worker.events.push(Event::DispatchDone(id));
+            if let Reach::Sole(_, Some(recording)) = &mut self.reach {
+                recording.expose(
+                    self.worker.clock,
+                    "the host has since been told that a dispatch is done",
+                );
+            }
             if let Some(observers) = &mut self.observers {
                 observers.each(|observer| observer.dispatch_ended(id));
             }
@@ -88,30 +124,67 @@ impl Shift<'_> {
     /// Gives a wave a turn. One that is being stepped takes one instruction, whatever `length`.
     #[inline]
     pub fn turn(&mut self, group: usize, index: u32, length: Length) -> Exit {
-        let Worker { groups, code, clock, .. } = &mut *self.worker;
-        let Group { shared, waves, .. } = &mut *groups[group];
-        let wave = &mut waves[index as usize];
-        let is_stepping = wave.control.stepping;
-        let (surroundings, memory) = (self.surroundings, &self.surroundings.memory);
-        let mut context =
-            Context { wave, group: shared, memory, surroundings, clock: *clock, steps: 0 };
-        let length = if is_stepping { Length::Exactly(1) } else { length };
-        let exit = context.turn(code, length, self.observers.as_deref_mut());
-        *clock += context.steps;
-
-        if let (Exit::Ended, Some(observers)) = (&exit, &mut self.observers) {
-            let view = WaveView::new(context.wave, context.group, memory);
-            observers.each(|observer| observer.wave_ended(&view));
-        }
+        let is_stepping = self.worker.groups[group].waves[index as usize].control.stepping;
+        let start = self.worker.clock;
+        let exit =
+            self.advance(group, index, if is_stepping { Length::Exactly(1) } else { length });
+        self.worker.steps += self.worker.clock - start;
         if is_stepping || matches!(exit, Exit::Interrupted | Exit::Stopped(_)) {
             self.report(group, index, &exit);
         }
         exit
     }
 
+    /// Runs a wave, and leaves the consequences to the caller.
+    #[inline]
+    pub fn advance(&mut self, group: usize, index: u32, mut length: Length) -> Exit {
+        loop {
+            let Worker { groups, code, clock, .. } = &mut *self.worker;
+            let Group { shared, waves, saved, .. } = &mut *groups[group];
+            let mut context =
+                Context::new(&mut waves[index as usize], shared, self.reach.get(), *clock);
+            let exit = context.turn(code, length, self.observers.as_deref_mut());
+            let steps = context.steps;
+            (*clock, *saved) = (*clock + steps, None);
+            if let (Exit::Ended, Some(observers)) = (&exit, &mut self.observers) {
+                let view = WaveView::new(context.wave, context.group, context.memory);
+                observers.each(|observer| observer.wave_ended(&view));
+            }
+            if let Reach::Sole(surroundings, Some(recording)) = &mut self.reach {
+                recording.log_turn(
+                    shared.wave_id(index),
+                    steps as u32,
+                    *clock,
+                    &mut surroundings.memory,
+                );
+            }
+            let Exit::Unprepared(needs) = exit else { return exit };
+            if let Err(address) = self.prepare(&needs) {
+                let (address, lanes) = (Address::global(address), LaneMask(0));
+                let fault = Fault::Memory { address, access: Access::Read, bytes: 1, lanes };
+                return Exit::Stopped(Box::new(StopReason::Fault(fault)));
+            }
+            length = match length {
+                Length::Exactly(limit) => Length::Exactly(limit - steps),
+                Length::About(limit) => Length::About(limit.saturating_sub(steps).max(1)),
+            };
+        }
+    }
+
+    /// Fails with the address of a page that cannot be had, such as one that its process has lost.
+    #[cold]
+    fn prepare(&mut self, needs: &[Need]) -> Result<(), u64> {
+        let Reach::Sole(surroundings, recording) = &mut self.reach else { return Err(0) };
+        let patches = surroundings.memory.prepare(needs)?;
+        if let Some(recording) = recording {
+            recording.log_patches(patches, &mut self.worker.clock);
+        }
+        Ok(())
+    }
+
     /// Turns the end of a turn into events, and holds the wave if it has stopped.
     #[cold]
-    fn report(&mut self, group: usize, index: u32, exit: &Exit) {
+    pub fn report(&mut self, group: usize, index: u32, exit: &Exit) {
         let Worker { groups, events, .. } = &mut *self.worker;
         let group = &mut *groups[group];
         let (id, is_internal) = (group.shared.wave_id(index), group.is_internal());

@@ -1,10 +1,10 @@
 //! Stopping and resuming waves, and what makes them stop.
 
 use machine::gpu::{Resume, Watch, WatchId, WaveId};
-use machine::{Address, Space};
+use machine::{Address, LaneMask, Register, Space};
 
 use super::Simulator;
-use crate::observe::{NanCatcher, Watches};
+use crate::observe::{NanCatcher, RegisterWatch, Watches};
 use crate::{Error, Event, Result};
 
 impl Simulator {
@@ -14,6 +14,7 @@ impl Simulator {
 
     /// Holds waves, with no event. Those that have ended are passed over.
     pub fn stop(&mut self, waves: &[WaveId]) {
+        self.is_flowing = false;
         for id in waves {
             if let Some((group, index)) = self.worker.locate(*id) {
                 self.worker.groups[group].stopped |= 1 << index;
@@ -29,7 +30,8 @@ impl Simulator {
             let group = &mut self.worker.groups[group];
             let wave = &mut group.waves[index as usize];
             let control = &mut wave.control;
-            if let (Some(fault), Some(_)) = (control.fault.take(), resume.signal) {
+            let signal = resume.signal.filter(|_| self.past.is_none());
+            if let (Some(fault), Some(_)) = (control.fault.take(), signal) {
                 control.halted = true;
                 let dispatch = group.shared.kernel().dispatch().id;
                 self.events.push_back(Event::FaultDelivered { wave: id, dispatch, fault: *fault });
@@ -41,20 +43,28 @@ impl Simulator {
             // A wave that waits in an instruction is past that one's breakpoint already.
             control.over_breakpoint |= resume.over_breakpoint && wave.held.is_none();
             group.stopped &= !(1 << index);
-            if resume.step {
+            if resume.step && self.past.is_none() {
                 self.policy.urgent.push(id);
             }
         }
     }
 
     pub fn allow_new_waves(&mut self, allowed: bool) {
+        self.is_flowing |= allowed && !self.admits;
         self.admits = allowed;
     }
 
     /// Runs the resumed waves until each stops, waits, ends or uses up a bounded slice.
+    /// In the past it does nothing.
     pub fn settle(&mut self) {
+        if self.past.is_some() {
+            return;
+        }
+        self.log_copies();
         let (mut shift, policy, _) = self.shift();
         policy.settle(&mut shift);
+        self.surroundings.memory.look_again();
+        self.tend_history();
         self.events.extend(self.worker.events.drain(..));
     }
 
@@ -81,16 +91,36 @@ impl Simulator {
         if watch.address.space != Space::Global && watch.owner.is_none() {
             return Err(Error::Memory(watch.address));
         }
-        let mut watches = self.observers.remove::<Watches>().unwrap_or_default();
-        watches.0.push((id, watch));
-        self.add_observer(watches);
+        self.change_watches(|watches| watches.memory.push((id, watch)));
+        Ok(())
+    }
+
+    /// Stops a wave just after it changes a register; of a vector register, in one of `lanes`.
+    pub fn insert_register_watch(
+        &mut self,
+        id: WatchId,
+        wave: WaveId,
+        register: Register,
+        lanes: LaneMask,
+    ) -> Result<()> {
+        let value = self.read_register(wave, register)?;
+        self.change_watches(|watches| {
+            watches.registers.push(RegisterWatch { id, wave, register, lanes, value })
+        });
         Ok(())
     }
 
     pub fn remove_watch(&mut self, id: WatchId) {
+        self.change_watches(|watches| {
+            watches.memory.retain(|(other, _)| *other != id);
+            watches.registers.retain(|watch| watch.id != id);
+        });
+    }
+
+    fn change_watches(&mut self, change: impl FnOnce(&mut Watches)) {
         let mut watches = self.observers.remove::<Watches>().unwrap_or_default();
-        watches.0.retain(|(other, _)| *other != id);
-        if !watches.0.is_empty() {
+        change(&mut watches);
+        if !watches.memory.is_empty() || !watches.registers.is_empty() {
             self.add_observer(watches);
         }
     }

@@ -7,7 +7,9 @@ use machine::{Address, Register, Space};
 
 use super::Simulator;
 use crate::group::{Group, Shared, Wave};
+use crate::history::{Edit, Entry};
 use crate::kernel::Kernel;
+use crate::memory::{Patch, Tense};
 use crate::{Error, Result, WaveView, execute};
 
 /// Where a register is kept.
@@ -101,7 +103,8 @@ impl Simulator {
 
     fn wave_mut(&mut self, id: WaveId) -> Result<(&mut Wave, &mut Shared)> {
         let (group, index) = self.worker.locate(id).ok_or(Error::NoWave(id))?;
-        let Group { shared, waves, .. } = &mut *self.worker.groups[group];
+        let Group { shared, waves, saved, .. } = &mut *self.worker.groups[group];
+        *saved = None;
         Ok((&mut waves[index as usize], shared))
     }
 
@@ -115,7 +118,15 @@ impl Simulator {
         self.view(wave)?.register(register)
     }
 
+    /// In the past this discards the future, or fails if that cannot be taken back.
     pub fn write_register(&mut self, wave: WaveId, register: Register, bytes: &[u8]) -> Result<()> {
+        if self.read_register(wave, register)? == bytes {
+            return Ok(());
+        }
+        self.edit(Edit::Register { wave, register, bytes: bytes.to_vec() })
+    }
+
+    fn set_register(&mut self, wave: WaveId, register: Register, bytes: &[u8]) -> Result<()> {
         let (wave, group) = self.wave_mut(wave)?;
         let home = Home::of(register, group.kernel())?;
         let size = group.kernel().architecture().register_size(register);
@@ -161,26 +172,57 @@ impl Simulator {
         exists.then_some(()).ok_or(Error::Memory(address))
     }
 
+    /// In the past this discards the future, or fails if that cannot be taken back.
     pub fn write_memory(
         &mut self,
         lane: Option<Lane>,
         address: Address,
         bytes: &[u8],
     ) -> Result<()> {
-        let resolved = address.resolve_generic();
-        if let Address { space: Space::Global, offset } = resolved {
-            self.forget_code_in(offset, bytes.len() as u64);
-            return self
-                .surroundings
-                .memory
-                .write(offset, bytes)
-                .map_err(|at| refused(address, at));
+        self.read_memory(lane, address, &mut vec![0; bytes.len()])?;
+        let (address, bytes) = (address.resolve_generic(), bytes.to_vec());
+        self.edit(match lane {
+            Some(lane) if address.space != Space::Global => Edit::Own { lane, address, bytes },
+            _ => Edit::Global(Patch { address: address.offset, bytes }),
+        })
+    }
+
+    /// Makes a change to the present, and logs it.
+    fn edit(&mut self, edit: Edit) -> Result<()> {
+        self.discard_future()?;
+        self.log_copies();
+        if let Edit::Global(Patch { address, bytes }) = &edit {
+            self.forget_code_in(*address, bytes.len() as u64);
         }
-        let lane = lane.ok_or(Error::Memory(address))?;
-        let (wave, group) = self.wave_mut(lane.wave)?;
-        let exists = lane.index < group.kernel().wave_size
-            && wave.write_own(&mut group.lds, lane.index, resolved, bytes);
-        exists.then_some(()).ok_or(Error::Memory(address))
+        self.apply(&edit)?;
+        self.log(Entry::Edit(Box::new(edit)));
+        if self.surroundings.memory.take_exposure().is_some() {
+            self.expose("the debugger has since written memory that the host can read");
+        }
+        self.surroundings.memory.look_again();
+        self.tend_history();
+        Ok(())
+    }
+
+    pub(crate) fn apply(&mut self, edit: &Edit) -> Result<()> {
+        match edit {
+            Edit::Register { wave, register, bytes } => self.set_register(*wave, *register, bytes),
+            Edit::Own { lane, address, bytes } => {
+                let (wave, group) = self.wave_mut(lane.wave)?;
+                let exists = wave.write_own(&mut group.lds, lane.index, *address, bytes);
+                exists.then_some(()).ok_or(Error::Memory(*address))
+            }
+            Edit::Global(Patch { address, bytes }) => {
+                let (memory, refused) =
+                    (&mut self.surroundings.memory, |at| Error::Memory(Address::global(at)));
+                let patches =
+                    memory.prepare_range(*address, bytes.len() as u64).map_err(refused)?;
+                if let (Some(recording), Tense::Recording) = (&mut self.recording, memory.tense()) {
+                    recording.log_patches(patches, &mut self.worker.clock);
+                }
+                memory.write(*address, bytes).map_err(refused)
+            }
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The simulator as its user drives it.
 
+mod call;
 mod control;
 mod inspect;
 
@@ -9,15 +10,20 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use isa::Chip;
 use machine::gpu::{Access, Dispatch, DispatchId};
 
+pub use call::Call;
+
 use crate::execute::{Code, Surroundings};
 use crate::group::members;
+use crate::history::{Entry, Past, Recording};
 use crate::kernel::Kernel;
 use crate::observe::{Observers, Watches};
-use crate::schedule::{Crew, Dispatcher, Policy, Shift, Worker};
-use crate::{Error, Event, Mapping, Observer, Progress, Result, RuntimeEvent, WaveView};
+use crate::schedule::{Crew, Dispatcher, Policy, Reach, Shift, Worker};
+use crate::{Error, Event, Mapping, Observer, Progress, Result, RuntimeEvent, Turn, WaveView};
 
 /// What the clock is moved on by when the user is told to nap: 100 microseconds.
-const NAP_TICKS: u64 = 10_000;
+const NAP_TICKS: u32 = 10_000;
+/// History is tended between runs, so while it is recorded they are no longer than this.
+const RECORDED_RUN: u64 = 100_000;
 
 #[derive(Clone, Copy)]
 pub struct Config {
@@ -54,23 +60,31 @@ pub struct Launch {
 
 pub struct Simulator {
     config: Config,
-    surroundings: Surroundings,
+    pub(crate) surroundings: Surroundings,
     dispatcher: Mutex<Dispatcher>,
-    worker: Worker,
+    pub(crate) worker: Worker,
     policy: Policy,
     crew: Option<Crew>,
-    observers: Observers,
+    pub(crate) observers: Observers,
     events: VecDeque<Event>,
-    admits: bool,
-    /// The part of the clock that passed in naps.
-    napped: u64,
+    pub(crate) admits: bool,
+    pub(crate) history_budget: u64,
+    pub(crate) recording: Option<Recording>,
+    /// While this is there, all the state above is that of an earlier moment.
+    pub(crate) past: Option<Past>,
+    /// Whether a replay goes on even through a stretch with no resumed wave.
+    pub(crate) is_flowing: bool,
+    /// Whether history must keep its epochs, because a replay has its place among them.
+    pub(crate) is_history_pinned: bool,
 }
 
 impl Simulator {
     pub fn new(config: Config) -> Self {
+        let mut surroundings = Surroundings::default();
+        surroundings.debugger = config.debugger;
         Self {
             config,
-            surroundings: Surroundings { debugger: config.debugger, ..Surroundings::default() },
+            surroundings,
             dispatcher: Mutex::new(Dispatcher::new(&config)),
             worker: Worker::default(),
             policy: Policy::new(config.seed),
@@ -78,7 +92,11 @@ impl Simulator {
             observers: Observers::default(),
             events: VecDeque::new(),
             admits: true,
-            napped: 0,
+            history_budget: 0,
+            recording: None,
+            past: None,
+            is_flowing: false,
+            is_history_pinned: false,
         }
     }
 
@@ -91,6 +109,9 @@ impl Simulator {
 
     /// Removes the mapping that starts at `address`, and any code in it.
     pub fn unmap(&mut self, address: u64) {
+        if self.recording.is_some() && self.surroundings.memory.may_have_used(address) {
+            self.stop_recording();
+        }
         if self.surroundings.memory.unmap(address) {
             self.each_code(Code::forget_all);
         }
@@ -104,6 +125,11 @@ impl Simulator {
 
     /// Tells watchpoints, history and observers what the runtime does.
     pub fn notify(&mut self, event: &RuntimeEvent) {
+        self.at_present(|this| this.notify_present(event));
+    }
+
+    fn notify_present(&mut self, event: &RuntimeEvent) {
+        self.note_copy(event);
         self.observers.each(|observer| observer.runtime(event));
         let RuntimeEvent::Copy { to, from, bytes, .. } = *event else { return };
         if let Some(watches) = self.observers.get::<Watches>() {
@@ -119,7 +145,13 @@ impl Simulator {
 
     /// Dispatches run side by side, so submit one only when its queue's barriers allow.
     pub fn submit(&mut self, launch: Launch) -> Result<()> {
-        let Dispatch { id, agent, .. } = launch.dispatch;
+        self.at_present(|this| this.submit_to_present(launch))
+    }
+
+    fn submit_to_present(&mut self, launch: Launch) -> Result<()> {
+        let (Dispatch { id, agent, .. }, is_internal) = (&launch.dispatch, launch.internal);
+        let (id, agent) = (*id, *agent);
+        self.log_copies();
         if !(1..=self.config.gpus.into()).contains(&agent.0) {
             return Err(Error::Launch(format!("there is no GPU {}", agent.0)));
         }
@@ -128,18 +160,33 @@ impl Simulator {
         if kernel.group_count() == 0 {
             self.observers.each(|observer| observer.dispatch_ended(id));
             self.events.push_back(Event::DispatchDone(id));
-        } else {
-            self.dispatcher().add(Arc::new(kernel));
+            return Ok(());
+        }
+        let kernel = Arc::new(kernel);
+        self.dispatcher().add(Arc::clone(&kernel));
+        self.log(Entry::Submit(kernel));
+        self.expose("the host has since launched a kernel");
+        if !is_internal {
+            self.note_dispatch_start(id);
         }
         Ok(())
     }
 
     /// Ends a dispatch and its waves at once, with no event.
     pub fn abort(&mut self, dispatch: DispatchId) {
+        self.at_present(|this| {
+            if this.dispatcher().find(dispatch).is_some() {
+                this.observers.each(|observer| observer.dispatch_ended(dispatch));
+                this.remove_dispatch(dispatch);
+                this.log(Entry::Abort(dispatch));
+                this.expose("a dispatch has since been aborted");
+                this.tend_history();
+            }
+        });
+    }
+
+    pub(crate) fn remove_dispatch(&mut self, dispatch: DispatchId) {
         let dispatcher = self.dispatcher.get_mut().unwrap_or_else(PoisonError::into_inner);
-        if dispatcher.find(dispatch).is_some() {
-            self.observers.each(|observer| observer.dispatch_ended(dispatch));
-        }
         dispatcher.remove(dispatch);
         let groups = &mut self.worker.groups;
         for group in groups.extract_if(.., |group| group.shared.kernel().dispatch().id == dispatch)
@@ -148,22 +195,39 @@ impl Simulator {
         }
     }
 
+    /// Makes a dispatch that has just been submitted take the turns of a `schedule`. When they
+    /// are used up, or no longer fit, the scheduler chooses as usual.
+    pub fn follow(&mut self, dispatch: DispatchId, schedule: &[Turn]) {
+        self.policy.script = schedule.iter().rev().map(|turn| (dispatch, *turn)).collect();
+    }
+
     /// Runs about `budget` wave-instructions on each thread, or until there is an event.
     /// `100_000` take about a millisecond.
     pub fn run(&mut self, budget: u64) -> Progress {
-        let is_worth_sharing = self.crew.is_some() && self.has_several_groups();
+        let progress = match self.past {
+            Some(_) => self.run_in_past(budget),
+            None => self.run_at_present(budget),
+        };
+        self.events.extend(self.worker.events.drain(..));
+        progress
+    }
+
+    fn run_at_present(&mut self, mut budget: u64) -> Progress {
+        if self.history_budget > 0 {
+            budget = budget.min(RECORDED_RUN);
+            match self.recording {
+                Some(_) => self.log_copies(),
+                None => self.tend_history(),
+            }
+        }
+        let is_shared = self.crew.is_some() && self.is_worth_sharing();
         let (mut shift, policy, crew) = self.shift();
         let progress = match crew {
-            Some(crew)
-                if is_worth_sharing && shift.observers.is_none() && policy.urgent.is_empty() =>
-            {
-                crew.run(shift, policy, budget)
-            }
+            Some(crew) if is_shared => crew.run(shift, policy, budget),
             _ => policy.run(&mut shift, budget, || false),
         };
         if progress == Progress::Polling {
-            self.worker.clock += NAP_TICKS;
-            self.napped += NAP_TICKS;
+            self.log(Entry::Nap(NAP_TICKS));
         }
         // Whoever looks at a stopped GPU should find it full, as hardware would be.
         let is_stop = |event: &Event| matches!(event, Event::Stopped { .. });
@@ -171,7 +235,8 @@ impl Simulator {
             let (mut shift, ..) = self.shift();
             while shift.start_group() {}
         }
-        self.events.extend(self.worker.events.drain(..));
+        self.surroundings.memory.look_again();
+        self.tend_history();
         progress
     }
 
@@ -181,7 +246,7 @@ impl Simulator {
 
     /// Wave-instructions executed so far. One that has to wait, as a barrier does, counts twice.
     pub fn executed(&self) -> u64 {
-        self.worker.clock - self.napped
+        self.worker.steps
     }
 
     /// How many of a dispatch's work-groups have ended, and how many it has.
@@ -191,24 +256,26 @@ impl Simulator {
 
     /// There can be one observer of each type; this replaces any other.
     pub fn add_observer<T: Observer>(&mut self, mut observer: T) {
-        self.observers.remove::<T>();
-        for running in &self.dispatcher().dispatches {
-            observer.dispatch_began(&running.kernel.launch);
-        }
-        self.wave_views().for_each(|wave| observer.wave_began(&wave));
-        self.observers.list.push(Box::new(observer));
+        self.remove_observer::<T>();
+        self.at_present(|this| {
+            for running in &this.dispatcher().dispatches {
+                observer.dispatch_began(&running.kernel.launch);
+            }
+            this.wave_views().for_each(|wave| observer.wave_began(&wave));
+            this.observers.list.push(Box::new(observer));
+        });
     }
 
     pub fn observer<T: Observer>(&mut self) -> Option<&mut T> {
-        self.observers.get()
+        self.observers.get().or_else(|| self.past.as_mut()?.observers.get())
     }
 
     pub fn remove_observer<T: Observer>(&mut self) -> Option<T> {
-        self.observers.remove()
+        self.observers.remove().or_else(|| self.past.as_mut()?.observers.remove())
     }
 
     /// All resident waves, internal ones too.
-    fn wave_views(&self) -> impl Iterator<Item = WaveView<'_>> {
+    pub(crate) fn wave_views(&self) -> impl Iterator<Item = WaveView<'_>> {
         self.worker.groups.iter().flat_map(|group| {
             members(group.live()).map(|index| {
                 WaveView::new(
@@ -220,19 +287,28 @@ impl Simulator {
         })
     }
 
-    fn has_several_groups(&self) -> bool {
+    /// Whether there is work for several threads, and nothing that needs it done in one order.
+    fn is_worth_sharing(&self) -> bool {
+        let is_ordered = self.recording.is_some()
+            || !self.observers.list.is_empty()
+            || !self.policy.urgent.is_empty()
+            || !self.policy.script.is_empty();
         let dispatcher = self.dispatcher();
-        dispatcher.dispatches.iter().map(|each| (each.total - each.ended).min(2)).sum::<u64>() > 1
+        let groups = dispatcher.dispatches.iter().map(|each| (each.total - each.ended).min(2));
+        !is_ordered && groups.sum::<u64>() > 1
     }
 
-    fn dispatcher(&self) -> MutexGuard<'_, Dispatcher> {
+    pub(crate) fn dispatcher(&self) -> MutexGuard<'_, Dispatcher> {
         self.dispatcher.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn shift(&mut self) -> (Shift<'_>, &mut Policy, Option<&mut Crew>) {
+    pub(crate) fn shift(&mut self) -> (Shift<'_>, &mut Policy, Option<&mut Crew>) {
         let shift = Shift {
             worker: &mut self.worker,
-            surroundings: &self.surroundings,
+            reach: Reach::Sole(
+                &mut self.surroundings,
+                self.recording.as_mut().filter(|_| self.past.is_none()),
+            ),
             dispatcher: &self.dispatcher,
             observers: self.observers.active(),
             admits: self.admits,
@@ -247,6 +323,8 @@ impl Simulator {
 
     fn forget_code_in(&mut self, address: u64, bytes: u64) {
         if self.surroundings.memory.has_code(address, bytes) {
+            // History knows only one version of the code.
+            self.stop_recording();
             self.each_code(Code::forget_all);
         }
     }

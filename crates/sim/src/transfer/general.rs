@@ -5,11 +5,12 @@
 
 use alu::{LANES, Registers};
 use isa::RegisterRange;
-use machine::gpu::{Access, Fault};
+use machine::gpu::Access;
 use machine::{LaneMask, Space};
 
-use super::{Combine, Effect, MemoryAccess, Transfer, Transferred};
+use super::{Combine, Effect, MemoryAccess, Refusal, Transfer, Transferred};
 use crate::execute::Context;
+use crate::memory::PAGE;
 
 /// The most that one lane moves in one access.
 const WIDEST: usize = 16;
@@ -96,33 +97,42 @@ fn rows(range: Option<RegisterRange>) -> std::ops::Range<u16> {
 }
 
 pub(super) fn check(context: &mut Context, access: &MemoryAccess) -> Transferred {
-    let bytes = u64::from(access.bytes);
-    let is_allowed = |lane: &u32| {
-        let address = access.addresses[*lane as usize];
-        match access.space {
-            Space::Local => true,
-            Space::Global if access.kind == Access::ReadWrite && !address.is_multiple_of(bytes) => {
-                false
-            }
-            Space::Global => {
-                context.memory.allows(address, access.bytes, access.kind != Access::Read)
-            }
-            _ => context.wave.scratch.holds(address, bytes),
-        }
+    let addresses = || access.lanes.iter().map(|lane| access.addresses[lane as usize]);
+    let (Some(lowest), Some(highest)) = (addresses().min(), addresses().max()) else {
+        return Ok(());
     };
-    let refused: LaneMask = access.lanes.iter().filter(|lane| !is_allowed(lane)).collect();
+    let (bytes, write) = (u64::from(access.bytes), access.kind != Access::Read);
+    let memory = context.memory;
+    // Lanes that lie close together are checked as one.
+    let span = (highest - lowest).saturating_add(bytes);
+    let is_together =
+        access.space == Space::Global && span <= PAGE && memory.allows(lowest, span, write);
+    let is_allowed = |address: u64| match access.space {
+        Space::Local => true,
+        Space::Global if access.kind == Access::ReadWrite && !address.is_multiple_of(bytes) => {
+            false
+        }
+        Space::Global => is_together || memory.allows(address, bytes, write),
+        _ => context.wave.scratch.holds(address, bytes),
+    };
+    let refused = access.lanes.iter().filter(|lane| !is_allowed(access.addresses[*lane as usize]));
+    let refused: LaneMask = refused.collect();
     if !refused.is_empty() {
         return Err(access.fault(refused));
     }
-    if access.space == Space::PrivateLane {
+
+    let mut needs = Vec::new();
+    match access.space {
         // Even a read brings scratch into use, so that the next one can take the fast path.
-        let highest = access.lanes.iter().map(|lane| access.addresses[lane as usize]).max();
-        context.wave.scratch.touch(highest.unwrap_or(0) + bytes);
+        Space::PrivateLane => context.wave.scratch.touch(highest + bytes),
+        _ if access.space == Space::Local || !memory.is_guarded() => {}
+        _ if is_together => memory.find_needs(lowest, span, write, &mut needs),
+        _ => addresses().for_each(|address| memory.find_needs(address, bytes, write, &mut needs)),
     }
-    Ok(())
+    if needs.is_empty() { Ok(()) } else { Err(Box::new(Refusal::Unprepared(needs))) }
 }
 
-fn read(context: &mut Context, access: &MemoryAccess) -> Result<Data, Box<Fault>> {
+fn read(context: &mut Context, access: &MemoryAccess) -> Transferred<Data> {
     let mut data = [[0; WIDEST]; LANES];
     if access.space == Space::Global && read_together(context, access, &mut data).is_some() {
         return Ok(data);
@@ -190,7 +200,7 @@ fn update(
     access: &MemoryAccess,
     combine: Combine,
     second: Option<u16>,
-) -> Result<Data, Box<Fault>> {
+) -> Transferred<Data> {
     let mut results = [[0; WIDEST]; LANES];
     for lane in access.lanes.iter() {
         let value = |row| operand(&context.wave.registers, row, lane, access.bytes);
@@ -202,11 +212,7 @@ fn update(
     Ok(results)
 }
 
-fn count(
-    context: &mut Context,
-    access: &MemoryAccess,
-    combine: Combine,
-) -> Result<Data, Box<Fault>> {
+fn count(context: &mut Context, access: &MemoryAccess, combine: Combine) -> Transferred<Data> {
     let (lane, count) = (access.lanes.lowest().unwrap_or(0), access.lanes.count().into());
     let old = replace(context, access, lane, |old| combine.apply(4, old, count, 0))?;
     Ok([u128::from(old).to_le_bytes(); LANES])
@@ -218,7 +224,7 @@ pub(super) fn replace(
     access: &MemoryAccess,
     lane: u32,
     change: impl Fn(u64) -> u64,
-) -> Result<u64, Box<Fault>> {
+) -> Transferred<u64> {
     let (address, bytes) = (access.address(lane), access.bytes as usize);
     if access.space == Space::Global {
         let old = context.memory.update(address.offset, access.bytes, change);

@@ -25,7 +25,7 @@ pub(crate) use permute::Permute;
 pub(crate) use scalar::ScalarTransfer;
 
 use crate::execute::Context;
-use crate::memory::Hint;
+use crate::memory::{Hint, Need};
 
 /// What some lanes of one instruction do in one address space.
 ///
@@ -57,17 +57,24 @@ impl MemoryAccess {
         Address::new(self.space, self.addresses[lane as usize])
     }
 
-    fn fault(&self, lanes: LaneMask) -> Box<Fault> {
-        Box::new(Fault::Memory {
+    fn fault(&self, lanes: LaneMask) -> Box<Refusal> {
+        Box::new(Refusal::Fault(Fault::Memory {
             address: self.address(lanes.lowest().unwrap_or(0)),
             access: self.kind,
             bytes: self.bytes,
             lanes: if self.scalar { LaneMask(0) } else { lanes },
-        })
+        }))
     }
 }
 
-pub(crate) type Transferred = Result<(), Box<Fault>>;
+/// Why an instruction did not run. It has changed nothing.
+pub(crate) enum Refusal {
+    Fault(Fault),
+    /// It can run once these pages are ready.
+    Unprepared(Vec<Need>),
+}
+
+pub(crate) type Transferred<T = ()> = Result<T, Box<Refusal>>;
 
 /// A 32-bit scalar operand.
 #[derive(Clone, Copy)]
@@ -220,6 +227,6 @@ impl Transfer {
 
     #[inline(always)]
     fn active_lanes(&self, registers: &Registers) -> LaneMask {
-        LaneMask(registers.exec() & u64::MAX >> (64 - self.wave_size))
+        LaneMask(registers.mask(Registers::EXEC, self.wave_size == 64))
     }
 }

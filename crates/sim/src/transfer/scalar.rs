@@ -8,7 +8,7 @@ use machine::{LaneMask, Space};
 use super::buffer::Buffer;
 use super::{Combine, MemoryAccess, Narrow, Scalar, Transferred, general, slot_of};
 use crate::execute::Context;
-use crate::memory::{Backing, Hint};
+use crate::memory::Hint;
 
 /// The size of the data that a word of a name stands for, and whether it is signed.
 pub(super) fn data_type(word: &str) -> Option<(u32, bool)> {
@@ -89,11 +89,13 @@ impl ScalarTransfer {
     fn load_directly(&self, context: &mut Context) -> Option<()> {
         let registers = &mut context.wave.registers;
         let address = registers.pair(self.base).wrapping_add(self.offset(registers)) & !3;
-        let mapping = context.memory.find_hinted(address, &self.hint)?;
-        let (Backing::Direct(first), offset) = (&mapping.backing, address - mapping.address) else {
-            return None;
-        };
-        if mapping.bytes - offset < self.bytes.into() {
+        let memory = context.memory;
+        let region = memory.find_hinted(address, &self.hint)?;
+        let (first, offset) = (memory.pointer(region, false)?, address - region.mapping.address);
+        let last = offset + u64::from(self.bytes) - 1;
+        let is_ready =
+            || memory.is_ready(region, offset, false) && memory.is_ready(region, last, false);
+        if last >= region.mapping.bytes || memory.is_guarded() && !is_ready() {
             return None;
         }
         let to = registers.scalars_mut()[self.result?.into()..].as_mut_ptr().cast::<u8>();

@@ -350,6 +350,12 @@ fn set_chunk(row: &mut [u32; LANES], index: usize, value: __m256i) {
     unsafe { _mm256_storeu_si256(row[8 * index..][..8].as_mut_ptr().cast(), value) }
 }
 
+#[inline(always)]
+pub(super) fn numbers(chunk: __m256i) -> [u32; 8] {
+    // SAFETY: both are 32 bytes that can hold any bits.
+    unsafe { std::mem::transmute(chunk) }
+}
+
 /// All ones in the active lanes of a chunk.
 #[target_feature(enable = "avx2")]
 #[inline]

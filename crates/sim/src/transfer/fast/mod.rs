@@ -71,7 +71,7 @@ impl Shape {
 /// A wave has `CHUNKS` chunks of eight lanes.
 #[target_feature(enable = "avx2")]
 fn execute<const CHUNKS: usize>(transfer: &Transfer, shape: &Shape, context: &mut Context) -> bool {
-    let active = transfer.active_lanes(&context.wave.registers).0;
+    let active = context.wave.registers.mask(alu::Registers::EXEC, CHUNKS == 8);
     if active == 0 {
         return true;
     }

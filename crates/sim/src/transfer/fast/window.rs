@@ -2,16 +2,16 @@
 
 use std::arch::x86_64::{
     __m256i, _mm_cvtsi32_si128, _mm256_add_epi32, _mm256_and_si256, _mm256_andnot_si256,
-    _mm256_max_epu32, _mm256_or_si256, _mm256_sll_epi32, _mm256_xor_si256,
+    _mm256_max_epu32, _mm256_min_epu32, _mm256_or_si256, _mm256_sll_epi32, _mm256_xor_si256,
 };
 
 use alu::LANES;
-use machine::{Address, Space};
+use machine::{Address, LaneMask, Space};
 
 use super::Shape;
-use super::lanes::{chunk, equal, lane_words, lanes_of, splat, zero};
+use super::lanes::{chunk, equal, lane_words, lanes_of, numbers, splat, zero};
 use crate::execute::Context;
-use crate::memory::Backing;
+use crate::memory::{Memory, PAGE, Region};
 use crate::transfer::buffer::Buffer;
 use crate::transfer::{Addressing, Effect, Transfer};
 
@@ -114,22 +114,61 @@ pub(super) fn locate<const CHUNKS: usize>(
         Origin::Global { base, most } => {
             let value = i64::from(values[first_lane]);
             let address = base.wrapping_add_signed(value + i64::from(shape.offset));
-            let mapping = memory.find_hinted(address, &transfer.hint)?;
-            let Backing::Direct(start) = mapping.backing else { return None };
+            let region = memory.find_hinted(address, &transfer.hint)?;
+            let (mapping, write) = (&region.mapping, transfer.effect != Effect::Load);
+            let start = memory.pointer(region, write)?;
             let before = (address - mapping.address) as i64;
             let after = mapping.bytes as i64 - before - i64::from(shape.extent);
             let misaligned = if is_atomic { transfer.bytes - 1 } else { 0 };
             let below = before.min(value).min(REACH) & !i64::from(misaligned);
             let above = after.min(most - value).min(REACH);
             let first = start.wrapping_add((before - below) as usize);
-            let is_allowed = above >= 0
-                && (mapping.writable || transfer.effect == Effect::Load)
-                && first.addr() as u32 & misaligned == 0;
             let (bias, span) = ((below - value) as u32, (below + above) as u32);
-            (is_allowed && place(values, bias, span, misaligned, active, offsets))
-                .then_some(Window { first, pitch: 1, is_shared: true })
+            let is_placed = above >= 0
+                && first.addr() as u32 & misaligned == 0
+                && place(values, bias, span, misaligned, active, offsets);
+            // Atomics on the host's memory are logged.
+            let is_plain = !memory.is_guarded() || !write && memory.reads_freely(region);
+            let range = ((before - below) as u64, u64::from(shape.extent));
+            let is_ready = || {
+                !(is_atomic && mapping.host_writable)
+                    && are_ready(memory, region, range, write, active, offsets)
+            };
+            (is_placed && (is_plain || is_ready())).then_some(Window {
+                first,
+                pitch: 1,
+                is_shared: true,
+            })
         }
     }
+}
+
+/// Whether the pages are ready that the active lanes touch: `extent` bytes each, at their offsets
+/// from `origin` in the region.
+#[target_feature(enable = "avx2")]
+fn are_ready<const CHUNKS: usize>(
+    memory: &Memory,
+    region: &Region,
+    (origin, extent): (u64, u64),
+    write: bool,
+    active: u64,
+    offsets: &[__m256i; CHUNKS],
+) -> bool {
+    let is_ready = |first: u32, last: u32| {
+        let (first, last) = (origin + u64::from(first), origin + u64::from(last) + extent - 1);
+        (first / PAGE..last / PAGE + 1).all(|page| memory.is_ready(region, page * PAGE, write))
+    };
+    let (mut lowest, mut highest) = (splat(u32::MAX), zero());
+    for (index, offsets) in offsets.iter().enumerate() {
+        let inactive = _mm256_andnot_si256(lanes_of(active, index), splat(u32::MAX));
+        lowest = _mm256_min_epu32(lowest, _mm256_or_si256(*offsets, inactive));
+        highest = _mm256_max_epu32(highest, *offsets);
+    }
+    let lowest = numbers(lowest).into_iter().fold(u32::MAX, u32::min);
+    let highest = numbers(highest).into_iter().fold(0, u32::max);
+    let offset = |lane: u32| numbers(offsets[lane as usize / 8 % CHUNKS])[lane as usize % 8];
+    u64::from(highest - lowest) < 8 * PAGE && is_ready(lowest, highest)
+        || LaneMask(active).iter().all(|lane| is_ready(offset(lane), offset(lane)))
 }
 
 #[target_feature(enable = "avx2")]

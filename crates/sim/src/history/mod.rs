@@ -1,0 +1,44 @@
+//! Going back in time, by checkpoints and replay.
+//!
+//! All that could differ between two runs is in the log: which group started, which wave ran for
+//! how long, and what the host and the debugger changed. Every entry moves the clock, so a
+//! [`Moment`] names one state of the whole device.
+
+mod origin;
+mod record;
+mod replay;
+mod search;
+mod snapshot;
+
+use serde::{Deserialize, Serialize};
+
+pub use origin::{Link, LinkKind, Origin, Place, Source};
+pub(crate) use record::{Edit, Entry, Recording};
+pub(crate) use replay::Past;
+pub use search::{Footprint, Hit};
+pub(crate) use snapshot::{SavedGroup, SavedRegisters};
+
+/// A reading of the simulator's clock. An instruction's moment is the state just before it.
+pub type Moment = u64;
+
+/// How far history reaches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Span {
+    pub start: Moment,
+    /// Earlier than `present` while the past is on show.
+    pub now: Moment,
+    pub present: Moment,
+    /// The memory that it takes.
+    pub bytes: u64,
+    /// Whether it no longer reaches the start of every unfinished dispatch.
+    pub dropped: bool,
+}
+
+/// One turn of a dispatch's schedule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Turn {
+    /// Counts the dispatch's work-groups from 0, in the order in which they start.
+    pub group: u64,
+    pub wave: u32,
+    pub steps: u32,
+}

@@ -1,0 +1,171 @@
+//! Follows one lane's value back to where it came from.
+//!
+//! Each link is found by a replay that watches for the last write to one place; `operand` then
+//! says which place that instruction had the value from.
+
+mod operand;
+mod writer;
+
+use machine::gpu::{self, Lane};
+use machine::standing::Writer;
+use machine::{Address, Register, Space};
+use serde::{Deserialize, Serialize};
+
+use super::Moment;
+use crate::{Error, Result, Simulator};
+use writer::{Found, Holder, Target};
+
+const LONGEST_CHAIN: usize = 500;
+
+/// Where a lane has a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Place {
+    Register(Register),
+    /// The byte that is followed. Of a float, name the last: it has the exponent.
+    Memory(Address),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum LinkKind {
+    Computed,
+    /// From one register to another, in the same lane or to or from a scalar register.
+    Copied,
+    Shuffled {
+        from_lane: u32,
+    },
+    Loaded(Address),
+    Stored(Address),
+    Atomic(Address),
+}
+
+/// An instruction that passed the value on, or made it from the next link's.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Link {
+    /// Just before the instruction.
+    pub moment: Moment,
+    /// It may have ended since.
+    pub wave: gpu::Wave,
+    pub lane: u32,
+    pub pc: u64,
+    /// The return addresses of the calls that it was in, innermost first.
+    pub calls: Vec<u64>,
+    pub kind: LinkKind,
+    /// What it wrote, and in how many bytes: 8 for a pair of registers, else up to 4.
+    pub value: u64,
+    pub bytes: u32,
+    /// Whether the instruction did floating-point arithmetic.
+    pub is_float: bool,
+}
+
+/// Where a chain ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Source {
+    /// The last link made a NaN or an infinity out of ordinary numbers.
+    Made,
+    Constant,
+    /// The last link has no one operand to follow: a matrix product, a comparison's mask, a clock.
+    Combined,
+    KernelArgument {
+        offset: u64,
+    },
+    /// A register as the wave started with it, such as an index or a pointer to the arguments.
+    AtLaunch(Register),
+    /// LDS or scratch that nothing had written.
+    Uninitialized(Address),
+    /// Global memory that no wave has written since the dispatch began.
+    BeforeDispatch(Address),
+    /// The host or the debugger wrote it while the dispatch ran.
+    Outside,
+    /// The write lies before the start of history.
+    Forgotten,
+    /// The chain goes on, but is too long to follow to its end.
+    TooFar,
+}
+
+/// A value's chain of links, latest first.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    pub links: Vec<Link>,
+    pub source: Source,
+}
+
+impl Simulator {
+    /// Where the value that a lane has now came from. A NaN or an infinity is followed through the
+    /// operand that had one, and any other result through its first operand that is not constant.
+    pub fn origin(&mut self, lane: Lane, place: Place) -> Result<Origin> {
+        let (mut target, mut before) = (self.target(lane, place)?, self.worker.clock);
+        self.look_around(|this| {
+            let mut links = Vec::new();
+            while links.len() < LONGEST_CHAIN {
+                let (link, next) = match this.last_write(&target, before)? {
+                    Found::Wave(found) => *found,
+                    Found::Outside => return Ok(Origin { links, source: Source::Outside }),
+                    Found::Nothing => return Ok(Origin { links, source: this.unwritten(&target) }),
+                };
+                before = link.moment;
+                links.push(link);
+                match next {
+                    Ok(next) => target = next,
+                    Err(source) => return Ok(Origin { links, source }),
+                }
+            }
+            Ok(Origin { links, source: Source::TooFar })
+        })
+    }
+
+    /// Who last wrote a byte of memory, as a lane sees it.
+    pub fn last_writer(&mut self, lane: Lane, address: Address) -> Writer {
+        let Ok(target) = self.target(lane, Place::Memory(address)) else { return Writer::Unknown };
+        let now = self.worker.clock;
+        match self.look_around(|this| this.last_write(&target, now)) {
+            Ok(Found::Wave(found)) => {
+                let Link { wave, pc, .. } = found.0;
+                Writer::Wave { group: wave.group, index_in_group: wave.index_in_group, pc }
+            }
+            Ok(Found::Outside) => Writer::Host,
+            Ok(Found::Nothing) if self.unwritten(&target) != Source::Forgotten => Writer::Nobody,
+            _ => Writer::Unknown,
+        }
+    }
+
+    fn target(&self, lane: Lane, place: Place) -> Result<Target> {
+        let wave = self.view(lane.wave)?;
+        let mut index = lane.index.min(wave.size() - 1);
+        let holder = match place {
+            Place::Register(register) => {
+                wave.register(register)?;
+                Holder::of(register).ok_or(Error::NoRegister(register))?
+            }
+            Place::Memory(Address { space: Space::PrivateWave, offset }) => {
+                let own;
+                (index, own) = wave.wave.scratch.locate(offset);
+                Holder::Byte(Address::new(Space::PrivateLane, own))
+            }
+            Place::Memory(address) => Holder::Byte(address.resolve_generic()),
+        };
+        Ok(Target::new(&wave, index, holder))
+    }
+
+    /// What a place holds that nothing in history wrote.
+    fn unwritten(&self, target: &Target) -> Source {
+        let dispatch = target.kernel.dispatch();
+        let born = self.recording.as_ref().and_then(|recording| recording.first_wave());
+        let is_whole_life_known = born.is_some_and(|first| first <= target.wave);
+        match target.holder {
+            Holder::Byte(address) if address.space == Space::Global => {
+                let offset = address.offset.wrapping_sub(dispatch.kernarg);
+                if offset < target.kernel.argument_bytes.into() {
+                    Source::KernelArgument { offset }
+                } else if self.recording.as_ref().is_some_and(|it| it.has_all_of(dispatch.id)) {
+                    Source::BeforeDispatch(address)
+                } else {
+                    Source::Forgotten
+                }
+            }
+            _ if !is_whole_life_known => Source::Forgotten,
+            Holder::Byte(address) => Source::Uninitialized(address),
+            Holder::Row(row) => Source::AtLaunch(writer::row_register(row)),
+            Holder::Slot(slot) => Source::AtLaunch(writer::slot_register(slot)),
+        }
+    }
+}

@@ -1,0 +1,348 @@
+//! Says which operand an instruction has a value from.
+
+use alu::{Registers, Routing};
+use isa::{Encoding, Instruction, Operand, RegisterRange};
+use machine::LaneMask;
+use machine::gpu::Access;
+
+use super::writer::{Holder, Target};
+use super::{LinkKind, Source};
+use crate::observe::Float;
+use crate::transfer::{row_of, slot_of};
+use crate::{MemoryAccess, Step, WaveView};
+
+/// An operand that a result may be followed through.
+struct Candidate {
+    /// A lane's register or byte; none for a constant.
+    place: Option<(u32, Holder)>,
+    is_nan: bool,
+    is_infinite: bool,
+}
+
+impl Candidate {
+    fn plain(lane: u32, holder: Holder) -> Self {
+        Self { place: Some((lane, holder)), is_nan: false, is_infinite: false }
+    }
+}
+
+/// An instruction's write to a target, worked out before it runs.
+pub(super) struct Write {
+    pub lane: u32,
+    pub kind: LinkKind,
+    /// The start of the value that the target is part of.
+    first: Holder,
+    pub bytes: u32,
+    pub float: Option<Float>,
+    /// The likeliest first.
+    candidates: Vec<Candidate>,
+    /// What to say when none is worth following.
+    otherwise: Source,
+}
+
+impl Write {
+    fn new(
+        lane: u32,
+        kind: LinkKind,
+        first: Holder,
+        bytes: u32,
+        from: Option<(u32, Holder)>,
+    ) -> Self {
+        let candidates =
+            from.map(|(lane, holder)| Candidate::plain(lane, holder)).into_iter().collect();
+        Self { lane, kind, first, bytes, float: None, candidates, otherwise: Source::Constant }
+    }
+
+    pub fn is_atomic(&self) -> bool {
+        matches!(self.kind, LinkKind::Atomic(_))
+    }
+
+    pub fn value(&self, wave: &WaveView) -> u64 {
+        let step = if matches!(self.first, Holder::Byte(_)) { 4 } else { 1 };
+        let high = if self.bytes == 8 { self.first.plus(step).read(wave, self.lane, 4) } else { 0 };
+        u64::from(high) << 32 | u64::from(self.first.read(wave, self.lane, self.bytes))
+    }
+
+    /// Where it had `value` from.
+    pub fn source(&self, value: u64) -> Result<(u32, Holder), Source> {
+        let first =
+            |is_wanted: fn(&Candidate) -> bool| self.candidates.iter().find(|it| is_wanted(it));
+        let chosen = match self.float {
+            Some(format) if format.is_special(value, false) => {
+                let bad = first(|it| it.is_nan).or_else(|| first(|it| it.is_infinite));
+                let none = if self.otherwise == Source::Combined {
+                    Source::Combined
+                } else {
+                    Source::Made
+                };
+                bad.ok_or(none)?
+            }
+            _ => first(|it| it.place.is_some()).ok_or(self.otherwise)?,
+        };
+        chosen.place.ok_or(Source::Constant)
+    }
+}
+
+/// How a step writes a target, if it does.
+pub(super) fn explain(step: &Step, target: &Target) -> Option<Write> {
+    if let Holder::Byte(_) = target.holder {
+        return step.accesses.iter().rev().find_map(|access| stored(step, access, target));
+    }
+    if let Some(sources) = step.permuted_from() {
+        return permuted(step, target, sources[target.lane as usize]);
+    }
+    if !step.instruction.counters().is_empty() && step.instruction.memory != isa::Memory::default()
+    {
+        return step.accesses.iter().find_map(|access| loaded(access, target));
+    }
+    let mut halves = std::iter::successors(Some(step.instruction), |first| first.dual.as_deref());
+    let found = halves.find_map(|half| Some((half, word_of(half.dst?, target.holder)?)));
+    let is_written =
+        matches!(target.holder, Holder::Slot(_)) || step.wave.active_lanes().contains(target.lane);
+    match found {
+        Some((instruction, _)) if instruction.op.name() == "v_writelane_b32" => {
+            let lane = scalar(instruction.src[1]?, step.wave.registers()) % step.wave.size();
+            let from = holder(instruction.src[0]?, 0).map(|from| (lane, from));
+            (lane == target.lane)
+                .then(|| Write::new(lane, LinkKind::Copied, target.holder, 4, from))
+        }
+        Some((instruction, word)) => {
+            is_written.then(|| computed(step, instruction, target, word))?
+        }
+        // A carry, a mask or the other side of a swap.
+        None => is_written.then(|| Write {
+            otherwise: Source::Combined,
+            ..Write::new(target.lane, LinkKind::Computed, target.holder, 4, None)
+        }),
+    }
+}
+
+fn first_of(range: RegisterRange) -> Option<Holder> {
+    match range {
+        RegisterRange::Scalar { first, .. } => Some(Holder::Slot(first)),
+        RegisterRange::Vector { first, .. } => Some(Holder::Row(first.into())),
+        RegisterRange::Accumulator { first, .. } => {
+            Some(Holder::Row(Registers::FIRST_ACCUMULATOR + u16::from(first)))
+        }
+        RegisterRange::Scc => None,
+    }
+}
+
+fn stored(step: &Step, access: &MemoryAccess, target: &Target) -> Option<Write> {
+    let (lane, within) = target.written_by(access)?;
+    let start = access.address(lane);
+    let from = match access.data {
+        Some(data) => first_of(data).map(|first| first.plus(within as i8 / 4)),
+        // A load into LDS.
+        None => {
+            let read =
+                step.accesses.iter().find(|it| it.kind == Access::Read && it.lanes.contains(lane));
+            read.map(|read| {
+                Holder::Byte(read.address(lane).wrapping_add(within.min(read.bytes - 1).into()))
+            })
+        }
+    };
+    let (first, bytes) = whole_value(access, within);
+    let first = start.wrapping_add(first.into());
+    let kind = if access.kind == Access::ReadWrite {
+        LinkKind::Atomic(first)
+    } else {
+        LinkKind::Stored(first)
+    };
+    let mut write =
+        Write::new(lane, kind, Holder::Byte(first), bytes, from.map(|from| (lane, from)));
+    if write.is_atomic() {
+        // A sum that was bad already has it from an earlier atomic.
+        write.float = Float::of(step.instruction).map(|(format, _)| format);
+        let old = (Holder::Byte(first), Some(target.holder));
+        let operands =
+            [old].into_iter().chain(access.data.and_then(first_of).map(|data| (data, from)));
+        if let Some(format) = write.float {
+            let judge = |(first, followed)| {
+                let bits =
+                    Write { first, ..Write::new(lane, kind, first, bytes, None) }.value(&step.wave);
+                candidate(Some(format), bits, Option::map(followed, |holder| (lane, holder)))
+            };
+            write.candidates = operands.map(judge).collect();
+            write.candidates.sort_by_key(|it| {
+                !it.is_nan && !it.is_infinite && it.place == Some((lane, target.holder))
+            });
+        }
+    }
+    Some(write)
+}
+
+/// The offset and the size of the value that byte `within` of an access is part of.
+fn whole_value(access: &MemoryAccess, within: u32) -> (u32, u32) {
+    if access.kind == Access::ReadWrite {
+        (0, access.bytes)
+    } else {
+        (within & !3, access.bytes.min(4))
+    }
+}
+
+fn loaded(access: &MemoryAccess, target: &Target) -> Option<Write> {
+    let word = target.holder.word_in(access.result?)?;
+    let lane = if access.scalar { 0 } else { target.lane };
+    if !LaneMask(access.lanes.0 | access.discarded.0).contains(lane) {
+        return None;
+    }
+    let (address, bytes) =
+        (access.address(lane).wrapping_add(4 * u64::from(word)), access.bytes.min(4));
+    let kind = if access.kind == Access::Read {
+        LinkKind::Loaded(address)
+    } else {
+        LinkKind::Atomic(address)
+    };
+    let from = access.lanes.contains(lane).then_some((target.lane, Holder::Byte(address)));
+    Some(Write::new(target.lane, kind, target.holder, bytes, from))
+}
+
+fn permuted(step: &Step, target: &Target, source: Option<u8>) -> Option<Write> {
+    let (memory, active) = (&step.instruction.memory, step.wave.active_lanes());
+    let data = Holder::Row(row_of(memory.data[0].or(memory.address))?);
+    let from_lane = source.map_or(target.lane, u32::from);
+    let is_read = source.is_some()
+        && (active.contains(from_lane) || step.instruction.op.name().contains("_fi_"));
+    let from = is_read.then_some((from_lane, data));
+    active
+        .contains(target.lane)
+        .then(|| Write::new(target.lane, LinkKind::Shuffled { from_lane }, target.holder, 4, from))
+}
+
+fn holder(operand: Operand, word: u8) -> Option<Holder> {
+    let first = row_of(Some(operand)).map(Holder::Row).or(slot_of(Some(operand)).map(Holder::Slot));
+    Some(first?.plus(word.min(operand.dwords.max(1) - 1) as i8))
+}
+
+fn word_of(operand: Operand, wanted: Holder) -> Option<u8> {
+    (0..operand.dwords).find(|word| holder(operand, *word) == Some(wanted))
+}
+
+fn scalar(operand: Operand, registers: &Registers) -> u32 {
+    crate::transfer::Scalar::new(Some(operand)).map_or(0, |scalar| scalar.read(registers))
+}
+
+fn candidate(format: Option<Float>, bits: u64, place: Option<(u32, Holder)>) -> Candidate {
+    let is_special = |nan_only| format.is_some_and(|format| format.is_special(bits, nan_only));
+    Candidate { place, is_nan: is_special(true), is_infinite: is_special(false) }
+}
+
+/// An ALU instruction's write to word `word` of its result.
+fn computed(step: &Step, instruction: &Instruction, target: &Target, word: u8) -> Option<Write> {
+    let (name, wave) = (instruction.op.name(), &step.wave);
+    let (result, sources) = Float::of(instruction).unzip();
+    let is_double = result == Some(Float::Double);
+    let first = target.holder.plus(-i8::from(is_double && word % 2 == 1));
+    let source_lane = source_lane(step, instruction, target.lane)?;
+    let kind = if source_lane != target.lane && name != "v_readfirstlane_b32" {
+        LinkKind::Shuffled { from_lane: source_lane }
+    } else if ["mov", "cndmask", "cselect", "accvgpr", "lane"]
+        .iter()
+        .any(|word| name.contains(word))
+    {
+        LinkKind::Copied
+    } else {
+        LinkKind::Computed
+    };
+    let mut write = Write {
+        float: result,
+        ..Write::new(target.lane, kind, first, 4 << u8::from(is_double), None)
+    };
+
+    for (position, operand) in operands(instruction, wave, target.lane, word) {
+        let lane = if position == 0 { source_lane } else { target.lane };
+        let word = source_word(instruction, position, word);
+        let read = |word| {
+            holder(operand, word)
+                .map_or_else(|| scalar(operand, wave.registers()), |it| it.read(wave, lane, 4))
+        };
+        let (bits, word) = match sources {
+            Some(Float::Double) => {
+                (u64::from(read(word | 1)) << 32 | u64::from(read(word & !1)), word | 1)
+            }
+            _ => (read(word).into(), word),
+        };
+        let mut candidate = candidate(sources, bits, holder(operand, word).map(|it| (lane, it)));
+        // The bits of a small negative integer look like a NaN.
+        if matches!(operand.place, isa::Place::Integer(_)) {
+            (candidate.is_nan, candidate.is_infinite) = (false, false);
+        }
+        write.candidates.push(candidate);
+    }
+    let has_no_operand = is_matrix(name)
+        || name.contains("_cmp")
+        || instruction.src[0].is_none() && !name.contains("movk");
+    if has_no_operand {
+        write.otherwise = Source::Combined;
+        write.candidates.retain(|it| it.is_nan || it.is_infinite);
+    }
+    Some(write)
+}
+
+fn is_matrix(name: &str) -> bool {
+    ["mfma", "wmma", "smfmac"].iter().any(|word| name.contains(word))
+}
+
+/// The lane whose first operand a lane reads. There is none if DPP leaves the lane unwritten.
+fn source_lane(step: &Step, instruction: &Instruction, lane: u32) -> Option<u32> {
+    let registers = step.wave.registers();
+    match instruction.op.name() {
+        "v_readfirstlane_b32" => Some(step.wave.active_lanes().lowest().unwrap_or(0)),
+        "v_readlane_b32" => Some(scalar(instruction.src[1]?, registers) % step.wave.size()),
+        _ => Routing::of(instruction).map_or(Some(lane), |routing| {
+            let takes_zero = instruction.modifiers.dpp.is_some_and(|dpp| dpp.bound_ctrl);
+            routing.source_lane(lane, registers).or(takes_zero.then_some(lane))
+        }),
+    }
+}
+
+/// The operands that reach a lane's result, with their positions, the likeliest first.
+fn operands(
+    instruction: &Instruction,
+    wave: &WaveView,
+    lane: u32,
+    word: u8,
+) -> Vec<(usize, Operand)> {
+    let (name, registers) = (instruction.op.name(), wave.registers());
+    let only = |position: usize| Vec::from_iter(instruction.src[position].map(|it| (position, it)));
+    let is_chosen = || {
+        let mask = slot_of(instruction.src[2]).map_or(0, |slot| registers.pair(slot));
+        LaneMask(mask).contains(lane)
+    };
+    match name {
+        _ if name.starts_with("v_cndmask") => return only(is_chosen().into()),
+        _ if name.starts_with("s_cselect") => return only((!registers.scc).into()),
+        _ if name.contains("lane") => return only(0),
+        _ if is_matrix(name) => return only(2),
+        "v_pk_mov_b32" => return only(word.into()),
+        _ => {}
+    }
+    let mut all: Vec<_> = (0..).zip(instruction.src).filter_map(|(n, it)| Some((n, it?))).collect();
+    if name.contains("mac_")
+        || name.contains("c_f32_")
+        || name.ends_with("k_i32") && name != "s_movk_i32"
+    {
+        all.extend(instruction.dst.map(|dst| (2, dst)));
+    }
+    if name.starts_with("v_div_fixup") {
+        // Its first operand is an estimate; the others are the divisor and the dividend.
+        all.remove(0);
+        all.reverse();
+    } else if name.contains("rev_") && !name.contains("subrev") {
+        all.reverse();
+    }
+    all.sort_by_key(|(_, operand)| row_of(Some(*operand)).is_none());
+    all
+}
+
+/// Which word of an operand makes word `word` of the result.
+fn source_word(instruction: &Instruction, position: usize, word: u8) -> u8 {
+    let (name, modifiers) = (instruction.op.name(), &instruction.modifiers);
+    let is_pair = instruction.encoding == Encoding::Vop3p
+        && (name.starts_with("v_pk_") && name.ends_with("32"));
+    match word {
+        _ if !is_pair => word,
+        _ if word == 0 || name == "v_pk_mov_b32" => modifiers.op_sel >> position & 1,
+        _ => modifiers.op_sel_hi >> position & 1,
+    }
+}

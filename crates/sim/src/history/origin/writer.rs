@@ -1,0 +1,251 @@
+//! Finds the last write to a register or to a byte of memory.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use alu::Registers;
+use isa::{RegisterRange, slot};
+use machine::gpu::{Access, StopReason, WaveId};
+use machine::{Address, Register, Space};
+
+use super::operand::{self, Write};
+use super::{Link, Source};
+use crate::history::{Edit, Entry, Moment};
+use crate::kernel::Kernel;
+use crate::{MemoryAccess, Observer, Result, Simulator, Step, WaveView};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Holder {
+    Row(u16),
+    Slot(u8),
+    Byte(Address),
+}
+
+impl Holder {
+    pub fn of(register: Register) -> Option<Self> {
+        Some(match register {
+            Register::Vector(number) => Self::Row(number),
+            Register::Accumulator(number) => Self::Row(Registers::FIRST_ACCUMULATOR + number),
+            Register::Scalar(number) => Self::Slot(number as u8),
+            Register::Trap(number) => Self::Slot(slot::TTMP + number as u8),
+            Register::Vcc => Self::Slot(slot::VCC),
+            Register::M0 => Self::Slot(slot::M0),
+            Register::Exec => Self::Slot(slot::EXEC),
+            _ => return None,
+        })
+    }
+
+    /// Its position among some registers.
+    pub fn word_in(self, range: RegisterRange) -> Option<u8> {
+        let (number, first, count) = match (self, range) {
+            (Self::Row(row), RegisterRange::Vector { first, count }) => (row, first, count),
+            (Self::Row(row), RegisterRange::Accumulator { first, count }) => {
+                (row.checked_sub(Registers::FIRST_ACCUMULATOR)?, first, count)
+            }
+            (Self::Slot(slot), RegisterRange::Scalar { first, count }) => {
+                (slot.into(), first, count)
+            }
+            _ => return None,
+        };
+        number.checked_sub(first.into()).filter(|word| *word < count.into()).map(|word| word as u8)
+    }
+
+    /// The register or byte so many on.
+    pub fn plus(self, count: i8) -> Self {
+        match self {
+            Self::Row(row) => Self::Row(row.wrapping_add_signed(count.into())),
+            Self::Slot(slot) => Self::Slot(slot.wrapping_add_signed(count)),
+            Self::Byte(address) => Self::Byte(address.wrapping_add(i64::from(count) as u64)),
+        }
+    }
+
+    /// A register's value, or as many bytes of memory as are asked for, up to 4.
+    pub fn read(self, wave: &WaveView, lane: u32, bytes: u32) -> u32 {
+        match self {
+            Self::Row(row) => wave.registers().row(row)[lane as usize],
+            Self::Slot(slot) => wave.registers().scalar(slot),
+            Self::Byte(address) => {
+                let mut word = [0; 4];
+                wave.read(lane, address, &mut word[..bytes.min(4) as usize]);
+                u32::from_le_bytes(word)
+            }
+        }
+    }
+}
+
+pub(super) fn row_register(row: u16) -> Register {
+    row.checked_sub(Registers::FIRST_ACCUMULATOR)
+        .map_or(Register::Vector(row), Register::Accumulator)
+}
+
+pub(super) fn slot_register(number: u8) -> Register {
+    match number {
+        ..slot::VCC => Register::Scalar(number.into()),
+        slot::VCC..slot::TTMP => Register::Vcc,
+        slot::TTMP..slot::M0 => Register::Trap((number - slot::TTMP).into()),
+        slot::M0..slot::EXEC => Register::M0,
+        _ => Register::Exec,
+    }
+}
+
+/// A place, with all that gives it meaning.
+#[derive(Clone)]
+pub(super) struct Target {
+    pub wave: WaveId,
+    /// The ids of the waves that share its LDS.
+    group: Range<u64>,
+    pub kernel: Arc<Kernel>,
+    pub lane: u32,
+    pub holder: Holder,
+}
+
+impl Target {
+    pub fn new(wave: &WaveView, lane: u32, holder: Holder) -> Self {
+        let place = &wave.group.place;
+        let group = place.first_wave.0..place.first_wave.0 + u64::from(place.slots.count_ones());
+        Self { wave: wave.id(), group, kernel: Arc::clone(&place.kernel), lane, holder }
+    }
+
+    fn can_be_written_by(&self, wave: WaveId) -> bool {
+        match self.holder {
+            Holder::Byte(Address { space: Space::Global, .. }) => true,
+            Holder::Byte(Address { space: Space::Local, .. }) => self.group.contains(&wave.0),
+            _ => wave == self.wave,
+        }
+    }
+
+    /// The last lane of an access that writes the target's byte, and where in its bytes that is.
+    pub fn written_by(&self, access: &MemoryAccess) -> Option<(u32, u32)> {
+        let Holder::Byte(address) = self.holder else { return None };
+        if access.kind == Access::Read || access.space != address.space {
+            return None;
+        }
+        let lanes = access
+            .lanes
+            .iter()
+            .filter(|lane| address.space != Space::PrivateLane || *lane == self.lane);
+        let within = |lane: u32| address.offset.wrapping_sub(access.addresses[lane as usize]);
+        lanes
+            .filter(|lane| within(*lane) < access.bytes.into())
+            .last()
+            .map(|lane| (lane, within(lane) as u32))
+    }
+
+    fn is_changed_by(&self, edit: &Edit) -> bool {
+        let covers = |start: Address, bytes: &[u8]| matches!(self.holder, Holder::Byte(at) if at.space == start.space && at.offset.wrapping_sub(start.offset) < bytes.len() as u64);
+        match edit {
+            Edit::Register { wave, register, .. } => {
+                *wave == self.wave && Holder::of(*register) == Some(self.holder)
+            }
+            Edit::Own { lane, address, bytes } => {
+                let is_own_lane = address.space == Space::Local || lane.index == self.lane;
+                self.can_be_written_by(lane.wave) && is_own_lane && covers(*address, bytes)
+            }
+            Edit::Global(patch) => covers(Address::global(patch.address), &patch.bytes),
+        }
+    }
+}
+
+/// A link, and the place that it had the value from or else why there is none.
+pub(super) type Explained = (Link, std::result::Result<Target, Source>);
+
+pub(super) enum Found {
+    Wave(Box<Explained>),
+    Outside,
+    Nothing,
+}
+
+struct Finder {
+    target: Target,
+    /// By site: the registers that it writes, once they are known.
+    writes: Vec<Option<Vec<RegisterRange>>>,
+    /// The write that the current instruction is making.
+    pending: Option<Write>,
+    /// What the target's word held before it.
+    old: u32,
+    last: Option<Explained>,
+}
+
+impl Finder {
+    fn may_write(&mut self, step: &Step) -> bool {
+        if let Holder::Byte(_) = self.target.holder {
+            return !step.accesses.is_empty();
+        }
+        if self.writes.len() <= step.site {
+            self.writes.resize(step.site + 1, None);
+        }
+        let writes = self.writes[step.site].get_or_insert_with(|| step.instruction.writes());
+        writes.iter().any(|range| self.target.holder.word_in(*range).is_some())
+    }
+}
+
+impl Observer for Finder {
+    fn before(&mut self, step: &Step) -> Option<StopReason> {
+        self.pending = self.may_write(step).then(|| operand::explain(step, &self.target))?;
+        self.old = self.pending.as_ref()?.value(&step.wave) as u32;
+        None
+    }
+
+    fn after(&mut self, step: &Step) -> Option<StopReason> {
+        let write = self.pending.take()?;
+        let value = write.value(&step.wave);
+        // An atomic that leaves memory as it was, such as a failed attempt at a lock, is no source.
+        if matches!(self.target.holder, Holder::Byte(_))
+            && write.is_atomic()
+            && value as u32 == self.old
+        {
+            return None;
+        }
+        let link = Link {
+            moment: step.time - 1,
+            wave: step.wave.describe(),
+            lane: write.lane,
+            pc: step.pc,
+            calls: step.wave.calls().iter().rev().copied().collect(),
+            kind: write.kind,
+            value,
+            bytes: write.bytes,
+            is_float: write.float.is_some(),
+        };
+        let next = write.source(value).map(|(lane, holder)| Target::new(&step.wave, lane, holder));
+        self.last = Some((link, next));
+        None
+    }
+}
+
+impl Simulator {
+    pub(super) fn last_write(&mut self, target: &Target, before: Moment) -> Result<Found> {
+        let is_wanted = |wave| target.can_be_written_by(wave);
+        for stretch in self.stretches(before) {
+            if let Holder::Byte(Address { space: Space::Global, offset }) = target.holder
+                && !self.surroundings.memory.was_written(offset, stretch.clone())
+            {
+                continue;
+            }
+            let edits = self.entries_within(&stretch).filter_map(|(moment, entry)| match entry {
+                Entry::Edit(edit) if target.is_changed_by(edit) => Some(moment),
+                _ => None,
+            });
+            let edited = edits.last();
+            let finder = Finder {
+                target: target.clone(),
+                writes: Vec::new(),
+                pending: None,
+                old: 0,
+                last: None,
+            };
+            let last = match self.turns_within(&stretch, &is_wanted) {
+                Some(turns) => self.replay_observed(turns, finder, &is_wanted)?.last,
+                None => None,
+            };
+            match (last, edited) {
+                (Some(last), _) if Some(last.0.moment) > edited => {
+                    return Ok(Found::Wave(Box::new(last)));
+                }
+                (_, Some(_)) => return Ok(Found::Outside),
+                _ => {}
+            }
+        }
+        Ok(Found::Nothing)
+    }
+}
