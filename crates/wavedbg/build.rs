@@ -12,12 +12,19 @@ const LIBRARY: &str = "libhsa-runtime64.so.1";
 /// The name that OpenMP passes to `dlopen`: an empty library that depends on the real one.
 const ALIAS: &str = "libhsa-runtime64.so";
 
+/// The version script. What stands in for another library's function has that function's version.
+const EXPORTS: &str = "
+    ROCR_1 { global: hsa_*; local: *; };
+    GLIBC_2.2.5 { global: sched_yield; };
+    hip_5.1 { global: hipMallocAsync; hipMallocFromPoolAsync; hipFreeAsync; };
+";
+
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     let out = PathBuf::from(variable("OUT_DIR"));
     run(&out, compile("wire").arg("--crate-type=rlib"));
     run(&out, compile("hsa").args(["--crate-type=staticlib", "--extern=wire=libwire.rlib"]));
-    fs::write(out.join("exports"), "ROCR_1 { global: hsa_*; local: *; };").expect("OUT_DIR");
+    fs::write(out.join("exports"), EXPORTS).expect("OUT_DIR");
     let archive = ["-Wl,--whole-archive", "libhsa.a", "-Wl,--no-whole-archive"];
     let options = ["-Wl,--version-script=exports,--gc-sections,-z,defs", "-static-libgcc"];
     run(&out, link(LIBRARY).args(archive).args(options).args(["-pthread", "-ldl"]));

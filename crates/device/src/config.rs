@@ -15,6 +15,10 @@ pub struct Config {
     pub library: Library,
 }
 
+impl Config {
+    pub const UNIT_LIMIT: u32 = 1024;
+}
+
 impl Default for Config {
     fn default() -> Self {
         let library = Library::default();

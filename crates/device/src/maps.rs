@@ -11,7 +11,13 @@ pub struct MappedFile {
     pub path: PathBuf,
 }
 
-/// Only those that are still there to be opened.
+impl MappedFile {
+    /// Whether it is still there to be opened.
+    pub fn exists(&self) -> bool {
+        self.path.is_file()
+    }
+}
+
 pub fn mapped_files(pid: u32) -> Vec<MappedFile> {
     let maps = std::fs::read(format!("/proc/{pid}/maps")).unwrap_or_default();
     maps.split(|&byte| byte == b'\n').filter_map(parse).collect()
@@ -23,6 +29,5 @@ fn parse(line: &[u8]) -> Option<MappedFile> {
     let hex = |text| u64::from_str_radix(text, 16).ok();
     let (start, end) = fields.next()?.split_once('-')?;
     let (addresses, offset) = (hex(start)?..hex(end)?, hex(fields.nth(1)?)?);
-    let path = (!path.ends_with(b" (deleted)")).then(|| OsStr::from_bytes(path).into())?;
-    Some(MappedFile { addresses, offset, path })
+    Some(MappedFile { addresses, offset, path: OsStr::from_bytes(path).into() })
 }

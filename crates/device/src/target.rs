@@ -59,7 +59,7 @@ impl Target {
         let wanted = [Some(Self::fallback(config).chip), config.chip];
         let suitable =
             |path: &Path| wanted.iter().find_map(|&chip| Self::of_file(path, chip).ok())?;
-        Ok(libraries.filter(|file| file.path.is_file()).find_map(|file| suitable(&file.path)))
+        Ok(libraries.filter(|file| file.exists()).find_map(|file| suitable(&file.path)))
     }
 
     /// The first suitable target, with its code object.

@@ -136,14 +136,15 @@ fn image_limit(which: u32, answer: Answer) -> Result {
         0x3003..=0x3006 => answer.set([SIDE; 2]),
         0x3007 => answer.set([SIDE; 3]),
         0x3009..=0x300b => answer.set(16 * u32::from(is_hip_5())), // read-only, read-write and sampler handles
-        0x300c => answer.set(256u32),        // row alignment
+        0x300c => answer.set(256u32),                              // row alignment
         _ => Err(Status::INVALID_ARGUMENT),
     }
 }
 
 fn is_hip_5() -> bool {
     // SAFETY: the name is a C string, and nothing gets loaded.
-    !unsafe { sys::dlopen(c"libamdhip64.so.5".as_ptr(), sys::RTLD_LAZY | sys::RTLD_NOLOAD) }.is_null()
+    !unsafe { sys::dlopen(c"libamdhip64.so.5".as_ptr(), sys::RTLD_LAZY | sys::RTLD_NOLOAD) }
+        .is_null()
 }
 
 #[unsafe(no_mangle)]

@@ -17,6 +17,7 @@ macro_rules! export {
 
 mod abi;
 mod agents;
+mod blocks;
 mod copies;
 mod loader;
 mod memory;
@@ -28,3 +29,4 @@ mod service;
 mod signals;
 mod sys;
 mod system;
+mod yielding;

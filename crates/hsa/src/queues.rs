@@ -69,12 +69,7 @@ export!("hsa_amd" ["queue_set_priority" "queue_cu_set_mask" "agent_set_async_scr
 });
 
 export!("hsa_queue_load_read_index" ["relaxed" "scacquire" "acquire"] (queue: &Queue) -> u64 {
-    let index = queue.read_index.load(SeqCst);
-    // HIP spins on this when the ring is full. The simulator needs the core.
-    if queue.write_index.load(SeqCst).wrapping_sub(index) >= queue.packets.load(SeqCst) {
-        std::thread::sleep(std::time::Duration::from_micros(200));
-    }
-    index
+    queue.read_index.load(SeqCst)
 });
 export!("hsa_queue_load_write_index" ["relaxed" "scacquire" "acquire"] (queue: &Queue) -> u64 {
     queue.write_index.load(SeqCst)

@@ -67,7 +67,9 @@ fn serve(runtime: &Runtime) {
             called = true;
             (handler.callback)(value, handler.data)
         });
-        if !called {
+        if called {
+            header.wake(Header::HANDLED_CHANNEL);
+        } else {
             let channels = handlers.iter().map(|handler| handler.wait.signal.channel());
             header.sleep(ticket, channels.fold(Header::SERVICE_CHANNEL, |a, b| a | b), None);
         }

@@ -7,7 +7,11 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use wire::{Header, Pool, Request, Status, condition_holds};
 
 use crate::abi::{Array, Out, Result, status};
+use crate::blocks::LAST_RING;
 use crate::runtime::{lock, runtime};
+
+const EQUAL: u32 = 0;
+const NOT_EQUAL: u32 = 1;
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -53,7 +57,7 @@ impl Signal {
     }
 
     pub fn wait_for_zero(self) {
-        wait_any(&[Wait { signal: self, condition: 0, value: 0 }], u64::MAX);
+        wait_any(&[Wait { signal: self, condition: EQUAL, value: 0 }], u64::MAX);
     }
 
     /// A completion orders all that the host does next after the work that it stands for. The
@@ -69,7 +73,10 @@ impl Signal {
     fn change<T>(self, change: impl FnOnce(&AtomicI64) -> T) -> T {
         let result = change(&self.0.value);
         match (runtime(), self.0.kind.load(Relaxed) == wire::Signal::DOORBELL) {
-            (Ok(runtime), true) => runtime.nudge(Header::DOORBELLS),
+            (Ok(runtime), true) => {
+                LAST_RING.set((self.handle(), self.0.value.load(Relaxed) as u64));
+                runtime.nudge(Header::DOORBELLS);
+            }
             (Ok(runtime), false) => {
                 runtime.header.wake(self.channel());
                 runtime.nudge(Header::SIGNALS);
@@ -94,13 +101,16 @@ fn wait_any(waits: &[Wait], timeout: u64) -> Option<(usize, i64)> {
     let header = runtime().ok()?.header;
     let deadline = wire::now().checked_add(timeout).filter(|&time| time < 1 << 62);
     let channels = waits.iter().fold(0, |channels, wait| channels | wait.signal.channel());
+    // HIP's printf listener waits for any change, with a timeout that only makes it wait again.
+    let is_listener = waits.iter().all(|wait| wait.condition == NOT_EQUAL);
+    let patience = if is_listener { Header::PATIENT } else { 0 };
     loop {
         let ticket = header.ticket();
         let met = waits.iter().enumerate().find_map(|(index, wait)| Some((index, wait.met()?)));
         if met.is_some() || channels == 0 || deadline.is_some_and(|time| wire::now() >= time) {
             return met;
         }
-        header.sleep(ticket, channels, deadline);
+        header.sleep(ticket, channels | patience, deadline);
     }
 }
 

@@ -25,6 +25,10 @@ choice! {
         12 Unload { image: u64 },
         /// The host has seen a signal complete.
         13 Awaited { signal: u64 },
+        /// HIP's stream-ordered allocator has handed out part of an allocation.
+        14 AllocateBlock { address: u64, bytes: u64, stack: Vec<u64> },
+        /// It takes the block back when a queue reaches `packet`, or now if `doorbell` is null.
+        15 FreeBlock { address: u64, doorbell: u64, packet: u64, stack: Vec<u64> },
     }
 }
 

@@ -27,10 +27,15 @@ impl Header {
 
     /// The channel of the runtime's own thread.
     pub const SERVICE_CHANNEL: u32 = 1 << 31;
-    pub const SIGNAL_CHANNELS: u32 = !Self::SERVICE_CHANNEL;
+    /// Woken when that thread has called a handler.
+    pub const HANDLED_CHANNEL: u32 = 1 << 30;
+    /// Never woken. It marks a sleep after which, if nothing has changed, the thread only sleeps
+    /// again. The device sees that in `/proc` when it looks for a deadlock.
+    pub const PATIENT: u32 = 1 << 29;
+    pub const SIGNAL_CHANNELS: u32 = Self::PATIENT - 1;
 
     pub fn channel_of(signal: u64) -> u32 {
-        1 << (signal / size_of::<Signal>() as u64 % 31)
+        1 << (signal / size_of::<Signal>() as u64 % u64::from(Self::SIGNAL_CHANNELS.count_ones()))
     }
 
     /// To be read before looking at what one waits for, and then given to `sleep`.

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
+use machine::gpu::DispatchId;
 use machine::{Address, Signal};
 use rustix::process::{Resource, getrlimit};
 use sim::{Actor, RuntimeEvent};
@@ -22,7 +23,7 @@ const HEAP_BYTES: u64 = 128 << 10;
 
 pub enum Stage {
     /// Nothing is set up until the user has seen the client connect, and could add observers.
-    Waiting { file: LaunchFile, resident_waves: u64 },
+    Waiting(LaunchFile),
     /// With the address of each buffer, in order.
     Running { file: LaunchFile, buffers: Vec<u64> },
 }
@@ -36,18 +37,19 @@ impl From<Status> for Failure {
 impl Client {
     pub(crate) fn for_launch(config: &Config, file: &LaunchFile) -> crate::Result<Self> {
         let room = getrlimit(Resource::As).current.unwrap_or(u64::MAX) / 4;
-        let arena = (ARENA_BASE, room.min(ARENA_LIMIT).next_multiple_of(ARENA_ALIGNMENT));
+        let base = file.0.capture.as_ref().map_or(ARENA_BASE, |capture| capture.arena);
+        let arena = (base, room.min(ARENA_LIMIT).next_multiple_of(ARENA_ALIGNMENT));
         let mut client = Self::new(Device::LAUNCH, config, file.target(), arena)?;
-        let resident_waves = (config.compute_units * sim::Config::WAVES_PER_UNIT).into();
-        client.stage = Some(Stage::Waiting { file: file.clone(), resident_waves });
+
+        client.stage = Some(Stage::Waiting(file.clone()));
         Ok(client)
     }
 
     pub(super) fn advance_launch(&mut self) {
         let outcome = match &self.stage {
-            Some(Stage::Waiting { file, resident_waves }) => {
-                let (file, waves) = (file.clone(), *resident_waves);
-                let buffers = self.start_launch(&file.0, waves);
+            Some(Stage::Waiting(file)) => {
+                let file = file.clone();
+                let buffers = self.start_launch(&file.0);
                 buffers.map(|buffers| self.stage = Some(Stage::Running { file, buffers }))
             }
             Some(Stage::Running { file, buffers }) if self.queues()[0].read_index > 0 => {
@@ -69,13 +71,41 @@ impl Client {
         self.events.push_back(Event::LaunchEnded(status));
     }
 
-    fn start_launch(&mut self, plan: &Plan, waves: u64) -> Result<Vec<u64>, Failure> {
-        let order = Order { elf: plan.code.clone(), uri: plan.uri.clone(), gpu: 0, externals: &[] };
+    /// Returns the addresses of the buffers.
+    fn start_launch(&mut self, plan: &Plan) -> Result<Vec<u64>, Failure> {
+        let capture = plan.capture.as_ref();
+        // A capture's memory has the image as it was, with its externals filled in.
+        let (address, externals) =
+            (capture.map(|it| it.code_address), &|_: &str| capture.map(|_| 0));
+        let order =
+            Order { elf: plan.code.clone(), uri: plan.uri.clone(), gpu: 0, address, externals };
         let loaded = self.loader.load(&mut self.memory, self.target.chip, order);
         let loaded = loaded.map_err(|refusal| Failure::limit(refusal.why))?;
         self.events.extend(loaded.object.map(Event::CodeLoaded));
-        let queue = self.create_queue(0, 64)?;
+        self.memory.restore(capture.map_or(&[], |it| &it.memory)).map_err(|address| {
+            Failure::limit(format!("the capture's memory at {address:#x} is damaged"))
+        })?;
+        let (queue, mut buffers) = (self.create_queue(0, 64)?, Vec::new());
+        let kernarg = match capture {
+            Some(capture) => capture.kernarg,
+            None => self.create_arguments(plan, queue, &mut buffers)?,
+        };
+        let descriptor = loaded.address + plan.kernel.descriptor_address;
+        let packet = Packet::for_kernel(&plan.shape, descriptor, kernarg);
+        self.queues[0].push(&self.memory.arena, &packet);
+        if let Some(capture) = capture {
+            self.take_up_work();
+            self.memory.simulator.follow(DispatchId(1), &capture.schedule);
+        }
+        Ok(buffers)
+    }
 
+    fn create_arguments(
+        &mut self,
+        plan: &Plan,
+        queue: u64,
+        buffers: &mut Vec<u64>,
+    ) -> Result<u64, Failure> {
         let mut kernarg = vec![0; plan.kernarg_bytes() as usize];
         let mut put = |offset: u32, bytes: &[u8]| {
             kernarg
@@ -84,7 +114,6 @@ impl Client {
                 .zip(bytes)
                 .for_each(|(place, &byte)| *place = byte);
         };
-        let mut buffers = Vec::new();
         for argument in &plan.arguments {
             match &argument.content {
                 Content::Bytes(bytes) => put(argument.offset, bytes),
@@ -98,16 +127,13 @@ impl Client {
         }
         let described = plan.kernel.metadata.iter().flat_map(|metadata| &metadata.arguments);
         for hidden in described.filter(|argument| argument.is_hidden()) {
-            let value = self.hidden_argument(&hidden.kind, plan, queue, waves)?;
+            let value = self.hidden_argument(&hidden.kind, plan, queue)?;
             put(hidden.offset, &value.to_le_bytes()[..hidden.size.min(8) as usize]);
         }
         // Compilers widen loads of arguments, and HIP's blocks leave room for that too.
-        let address = self.memory.allocate(Role::Device, kernarg.len() as u64 + 64, Vec::new())?;
+        let address = self.memory.allocate(Role::Host, kernarg.len() as u64 + 64, Vec::new())?;
         self.memory.arena.write(address, &kernarg);
-        let descriptor = loaded.address + plan.kernel.descriptor_address;
-        self.queues[0]
-            .push(&self.memory.arena, &Packet::for_kernel(&plan.shape, descriptor, address));
-        Ok(buffers)
+        Ok(address)
     }
 
     fn create_buffer(&mut self, buffer: &Buffer) -> Result<u64, Status> {
@@ -123,13 +149,7 @@ impl Client {
         Ok(address)
     }
 
-    fn hidden_argument(
-        &mut self,
-        kind: &str,
-        plan: &Plan,
-        queue: u64,
-        waves: u64,
-    ) -> Result<u64, Failure> {
+    fn hidden_argument(&mut self, kind: &str, plan: &Plan, queue: u64) -> Result<u64, Failure> {
         let kind = kind.trim_start_matches("hidden_");
         let axis = ["_x", "_y", "_z"].iter().position(|axis| kind.ends_with(axis)).unwrap_or(0);
         let (grid, group) = (u64::from(plan.shape.grid[axis]), u64::from(plan.shape.group[axis]));
@@ -142,8 +162,11 @@ impl Client {
             "shared_base" => Address::LOCAL_APERTURE >> 32,
             "private_base" => Address::PRIVATE_APERTURE >> 32,
             "queue_ptr" => queue,
-            "hostcall_buffer" => hostcall::create_buffer(&mut self.memory, waves)?,
-            "heap_v1" => self.memory.allocate(Role::Device, HEAP_BYTES, Vec::new())?,
+            "hostcall_buffer" => {
+                let waves = self.compute_units * sim::Config::WAVES_PER_UNIT;
+                hostcall::create_buffer(&mut self.memory, waves.into())?
+            }
+            "heap_v1" => self.memory.allocate(Role::Host, HEAP_BYTES, Vec::new())?,
             "printf_buffer" => {
                 return Err(Failure::limit("buffered printf is not supported in a launch file"));
             }

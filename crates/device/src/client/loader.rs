@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use isa::Chip;
 use machine::gpu::{AgentId, CodeObject, CodeObjectId};
 use sim::{Actor, RuntimeEvent};
-use wire::{External, Status, Symbol, SymbolKind};
+use wire::{Status, Symbol, SymbolKind};
 
 use crate::memory::{Memory, Role};
 
@@ -38,7 +38,10 @@ pub struct Order<'a> {
     pub elf: Vec<u8>,
     pub uri: String,
     pub gpu: u32,
-    pub externals: &'a [External],
+    /// Where it must go, if anywhere.
+    pub address: Option<u64>,
+    /// The addresses of the symbols that it needs from elsewhere.
+    pub externals: &'a dyn Fn(&str) -> Option<u64>,
 }
 
 pub struct Loaded {
@@ -80,7 +83,7 @@ impl Loader {
             return Err(Refusal { status: Status::INCOMPATIBLE_ARGUMENTS, why });
         }
         let (kernels, segments, bytes) = (code.kernels()?, code.segments()?, code.image_size()?);
-        let address = memory.allocate(Role::Image, bytes, Vec::new())?;
+        let address = memory.allocate_at(order.address, Role::Image, bytes, Vec::new())?;
         if let Err(error) = lay_out(memory, &code, address, order.externals) {
             memory.release(address, Vec::new());
             return Err(error.into());
@@ -131,12 +134,12 @@ fn lay_out(
     memory: &mut Memory,
     code: &codeobj::CodeObject,
     address: u64,
-    externals: &[External],
+    externals: &dyn Fn(&str) -> Option<u64>,
 ) -> codeobj::Result<()> {
     let bytes = code.image_size()?;
     let mut image = vec![0; bytes as usize];
-    let external = |name: &str| externals.iter().find(|it| it.name == name).map(|it| it.address);
-    code.load(&mut image, address, &external)?;
+
+    code.load(&mut image, address, externals)?;
     let written = RuntimeEvent::Copy { by: Actor::Host, to: Some(address), from: None, bytes };
     memory.simulator.notify(&written);
     // Large zeroed variables should cost nothing until they are touched.

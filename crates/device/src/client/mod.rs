@@ -1,5 +1,7 @@
 //! One process's GPU, or a launch file's.
 
+mod blocks;
+mod deadlock;
 mod fault;
 mod launching;
 mod loader;
@@ -7,6 +9,7 @@ mod outbox;
 mod packet;
 mod queue;
 mod requests;
+mod saving;
 mod work;
 
 use std::collections::VecDeque;
@@ -17,6 +20,7 @@ use machine::gpu::{self, CodeObject, StopReason};
 use sim::{Progress, Simulator};
 use wire::{Header, MailKind};
 
+use blocks::Blocks;
 use launching::Stage;
 use loader::Loader;
 pub(crate) use loader::{file_uri, memory_uri};
@@ -36,12 +40,14 @@ const SLICE: u64 = 150_000;
 pub struct Client {
     pid: u32,
     target: Target,
+    compute_units: u32,
     memory: Memory,
     loader: Loader,
     queues: Vec<Queue>,
     /// The copies that wait for a signal, each with its number.
     copies: Vec<(u64, wire::Copy)>,
     blocked: Blocked,
+    blocks: Blocks,
     hostcalls: Hostcalls,
     outbox: Outbox,
     events: VecDeque<Event>,
@@ -55,6 +61,8 @@ pub struct Client {
     answers_calls: bool,
     is_debugged: bool,
     is_host_held: bool,
+    /// What the host looked like when it and the waves were last seen waiting.
+    stillness: Option<deadlock::Stillness>,
 }
 
 /// What a debugger has asked for.
@@ -80,12 +88,14 @@ impl Client {
         Ok(Self {
             pid,
             target,
+            compute_units,
             memory: Memory::new(simulated, process, arena.0, arena.1)?,
             loader: Loader::default(),
             queues: Vec::new(),
             copies: Vec::new(),
             blocked: Blocked::No,
-            hostcalls: Hostcalls::default(),
+            blocks: Blocks::default(),
+ hostcalls: Hostcalls::default(),
             outbox: Outbox::default(),
             events: [Event::Connected].into(),
             stage: None,
@@ -95,6 +105,7 @@ impl Client {
             answers_calls: process.is_none(),
             is_debugged: false,
             is_host_held: false,
+            stillness: None,
         })
     }
 

@@ -43,7 +43,7 @@ impl Queue {
         let in_flight = VecDeque::new();
         let queue = Self { id, agent, address, packets, next: 0, in_flight, is_broken: false };
         let shared = queue.shared(&memory.arena);
-        let doorbell = address + std::mem::offset_of!(wire::Queue, doorbell) as u64;
+        let doorbell = queue.doorbell();
         shared.doorbell.reset(doorbell, Signal::DOORBELL, 0);
         shared.doorbell_handle.store(doorbell, SeqCst);
         shared.features.store(1, SeqCst);
@@ -60,6 +60,10 @@ impl Queue {
 
     fn shared<'a>(&self, arena: &'a Arena) -> &'a wire::Queue {
         arena.get(self.address).expect("a queue is in the arena")
+    }
+
+    pub fn doorbell(&self) -> u64 {
+        self.address + std::mem::offset_of!(wire::Queue, doorbell) as u64
     }
 
     pub fn slot_address(&self, index: u64) -> u64 {

@@ -10,7 +10,7 @@ use wire::{External, Pool, Reply, Request, Status};
 use super::Client;
 use super::loader::{Order, file_uri, memory_uri};
 use super::queue::Queue;
-use crate::maps::mapped_files;
+use crate::maps::{MappedFile, mapped_files};
 use crate::memory::{Process, Role};
 use crate::{Event, Failure};
 
@@ -57,6 +57,20 @@ impl Client {
                 self.events.extend(id.map(Event::CodeUnloaded));
                 Reply::Done
             }),
+            Request::AllocateBlock { address, bytes, stack } => {
+                let room = memory.region_at(address).map(|(start, it)| (start + it.bytes).saturating_sub(address));
+                if room.is_some_and(|room| bytes <= room) {
+                    self.blocks.allocate(address, bytes, stack);
+                    self.blocks.tell(&self.queues, &mut memory.simulator);
+                }
+                Ok(Reply::Done)
+            }
+            Request::FreeBlock { address, doorbell, packet, stack } => {
+                let queue = self.queues.iter().find(|queue| queue.doorbell() == doorbell);
+                self.blocks.free(address, queue.map(|queue| (queue.id, packet)), stack);
+                self.blocks.tell(&self.queues, &mut memory.simulator);
+                Ok(Reply::Done)
+            }
             Request::Awaited { signal } => {
                 if memory.signal(signal).is_ok_and(|it| it.unseen.swap(0, SeqCst) != 0) {
                     memory.simulator.notify(&RuntimeEvent::Awaited { by: Actor::Host, signal });
@@ -115,14 +129,16 @@ impl Client {
             return Err(Status::INVALID_CODE_OBJECT);
         }
         let mapped = mapped_files(self.pid).into_iter().find(|it| it.addresses.contains(&address));
-        let uri = mapped.map_or_else(
+        let uri = mapped.filter(MappedFile::exists).map_or_else(
             || memory_uri(self.pid, address, bytes),
             |file| {
                 let offset = file.offset + (address - file.addresses.start);
                 file_uri(file.path.as_os_str().as_bytes(), offset, bytes)
             },
         );
-        let order = Order { elf, uri, gpu, externals };
+        let externals =
+            &|name: &str| externals.iter().find(|it| it.name == name).map(|it| it.address);
+        let order = Order { elf, uri, gpu, address: None, externals };
         let loaded = self.loader.load(&mut self.memory, self.target.chip, order);
         let loaded = loaded.map_err(|refusal| refusal.status)?;
         self.events.extend(loaded.object.map(Event::CodeLoaded));

@@ -91,6 +91,7 @@ impl Client {
             self.queues[index].take_up(&self.memory.arena, Some(running));
         } else {
             self.queues[index].take_up(&self.memory.arena, None);
+            self.blocks.tell(&self.queues, &mut self.memory.simulator);
             self.memory.complete(packet.completion_signal(), wire::now(), by, None)?;
         }
         Ok(true)

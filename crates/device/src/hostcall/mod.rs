@@ -55,7 +55,7 @@ type Print<'a> = &'a mut dyn FnMut(bool, &[u8]);
 pub fn create_buffer(memory: &mut Memory, waves: u64) -> Result<u64, Status> {
     let packets = waves.max(2).next_power_of_two();
     let payloads = (PAGE + packets * HEADER_BYTES).next_multiple_of(PAGE);
-    let buffer = memory.allocate(Role::Device, payloads + packets * PAYLOAD_BYTES, Vec::new())?;
+    let buffer = memory.allocate(Role::Host, payloads + packets * PAYLOAD_BYTES, Vec::new())?;
     let fields = [buffer + PAGE, buffer + payloads, 0, packets - 1, 0, packets - 1];
     memory.arena.write(buffer, fields.map(u64::to_le_bytes).as_flattened());
     for index in 1..packets {

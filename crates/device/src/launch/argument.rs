@@ -49,8 +49,9 @@ pub fn place(
     if let Some(explicit) = explicit.as_ref().filter(|explicit| explicit.len() != given.len()) {
         let list: Vec<String> = explicit.iter().map(|argument| summary(argument)).collect();
         let (name, count, list) = (&kernel.name, explicit.len(), list.join(", "));
+        let plural = if count == 1 { "" } else { "s" };
         return Err(format!(
-            "{name} takes {count} arguments ({list}), and the file gives {}",
+            "{name} takes {count} argument{plural} ({list}), and the file gives {}",
             given.len()
         ));
     }

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use toml::Value;
 
+use super::capture::Setting;
 use super::element::Element;
 
 pub const VERSION: i64 = 1;
@@ -25,6 +26,7 @@ pub struct Written {
     pub stack: Option<u32>,
     #[serde(default, rename = "argument")]
     pub arguments: Vec<Argument>,
+    pub capture: Option<Setting>,
 }
 
 #[derive(Deserialize)]

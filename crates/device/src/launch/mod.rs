@@ -1,6 +1,7 @@
 //! Launch files: a kernel, a grid and arguments, for code that has no host program.
 
 mod argument;
+pub(crate) mod capture;
 mod element;
 mod format;
 pub(crate) mod npy;
@@ -10,8 +11,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use codeobj::{CodeObject, Kernel};
+use isa::Chip;
 
 pub(crate) use argument::{Argument, Buffer, Content, Data};
+use capture::Capture;
+pub(crate) use format::VERSION;
 
 use crate::client::{Shape, file_uri, memory_uri};
 use crate::memory::grouped;
@@ -38,6 +42,7 @@ pub(crate) struct Plan {
     /// The part of the LDS that the kernel does not declare.
     pub dynamic_lds: u32,
     pub arguments: Vec<Argument>,
+    pub capture: Option<Capture>,
 }
 
 /// Where the files that a launch file names are.
@@ -83,15 +88,31 @@ impl LaunchFile {
         self.0.target
     }
 
+    /// A capture runs as it was recorded.
+    pub(crate) fn adjust(&self, config: &Config) -> Config {
+        let recorded = |capture: &Capture| Config {
+            compute_units: capture.compute_units,
+            threads: 1,
+            ..*config
+        };
+        self.0.capture.as_ref().map_or(*config, recorded)
+    }
+
     fn new(text: &str, files: &Files, config: &Config) -> std::result::Result<Self, String> {
         let written = format::parse(text)?;
         let in_code = |why: String| format!("{}: {why}", written.code);
         let file = files.read(&written.code).map_err(in_code)?;
+        let chip = config.chip.or_else(|| Chip::from_name(&written.capture.as_ref()?.arch));
         let (target, object, kernel) =
-            find_kernel(&file, written.kernel.as_deref(), config).map_err(in_code)?;
+            find_kernel(&file, written.kernel.as_deref(), chip).map_err(in_code)?;
         let fixed_lds = kernel.descriptor.lds_bytes();
         let mut lds_bytes = fixed_lds.saturating_add(written.lds);
-        let arguments = argument::place(&written.arguments, &kernel, files, &mut lds_bytes)?;
+        let capture = written.capture.as_ref().map(|it| Capture::read(it, files)).transpose()?;
+        let arguments = match capture {
+            Some(_) if written.arguments.is_empty() => Vec::new(),
+            Some(_) => return Err("a capture has its arguments in its memory".into()),
+            None => argument::place(&written.arguments, &kernel, files, &mut lds_bytes)?,
+        };
         if lds_bytes > target.chip.lds_size() {
             let (needed, size) =
                 (grouped(lds_bytes.into()), grouped(target.chip.lds_size().into()));
@@ -109,7 +130,16 @@ impl LaunchFile {
         };
         let (shape, code) = (shape(&written, &kernel, lds_bytes)?, object.bytes.into_owned());
         let dynamic_lds = lds_bytes - fixed_lds;
-        Ok(Self(Arc::new(Plan { target, code, uri, kernel, shape, dynamic_lds, arguments })))
+        Ok(Self(Arc::new(Plan {
+            target,
+            code,
+            uri,
+            kernel,
+            shape,
+            dynamic_lds,
+            arguments,
+            capture,
+        })))
     }
 }
 
@@ -117,13 +147,13 @@ impl LaunchFile {
 fn find_kernel<'a>(
     file: &'a [u8],
     name: Option<&str>,
-    config: &Config,
+    chip: Option<&'static Chip>,
 ) -> std::result::Result<(Target, codeobj::Embedded<'a>, Kernel), String> {
     let objects = codeobj::embedded(file).map_err(|error| error.to_string())?;
     if objects.is_empty() {
         return Err("it holds no AMD GPU code".into());
     }
-    let (target, first) = Target::choose(&objects, config.chip)?;
+    let (target, first) = Target::choose(&objects, chip)?;
     let mut kernels = Vec::new();
     for object in objects.iter().filter(|object| object.target == first.target) {
         let found =
@@ -183,6 +213,7 @@ fn shape(
     for (size, group) in grid.iter_mut().zip(group) {
         *size = size.checked_mul(group).ok_or("`grid` times `block` must stay below 2^32")?;
     }
+    let grid = written.capture.as_ref().map_or(grid, |capture| capture.work_items);
     let is_dynamic =
         kernel.descriptor.uses_dynamic_stack() || metadata.is_some_and(|it| it.uses_dynamic_stack);
     let stack = written.stack.unwrap_or(if is_dynamic { DEFAULT_STACK } else { 0 });

@@ -6,6 +6,7 @@ use std::os::fd::AsRawFd;
 
 use memmap2::{Advice, MmapOptions, MmapRaw};
 use rustix::fs::{self, FallocateFlags, MemfdFlags, Mode, SealFlags};
+use wire::{ARENA_ALIGNMENT, ARENA_LIMIT};
 
 pub struct Arena {
     file: File,
@@ -33,6 +34,14 @@ unsafe impl<T: Shared, const N: usize> Shared for [T; N] {}
 
 impl Arena {
     pub fn new(base: u64, bytes: u64) -> io::Result<Self> {
+        let is_valid = (base | bytes).is_multiple_of(ARENA_ALIGNMENT)
+            && (2 * ARENA_ALIGNMENT..=ARENA_LIMIT).contains(&bytes)
+            && (ARENA_ALIGNMENT..(1 << 47) - bytes).contains(&base);
+        if !is_valid {
+            return Err(io::Error::other(format!(
+                "its memory cannot be {bytes} bytes at {base:#x}"
+            )));
+        }
         let file =
             fs::memfd_create("wavedbg-gpu", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?;
         fs::fchmod(&file, Mode::RUSR | Mode::WUSR)?;
@@ -42,6 +51,10 @@ impl Arena {
         let map = MmapOptions::new().len(bytes as usize).no_reserve_swap().map_raw(&file)?;
         map.advise(Advice::DontDump)?;
         Ok(Self { file: file.into(), map, base })
+    }
+
+    pub fn base(&self) -> u64 {
+        self.base
     }
 
     pub fn descriptor(&self) -> u32 {
@@ -81,6 +94,14 @@ impl Arena {
         let mut from = &self.file;
         from.seek(SeekFrom::Start(address - self.base))?;
         io::copy(&mut from.take(bytes), to).map(drop)
+    }
+
+    /// The first page from `address` on that may hold more than zeros.
+    pub fn next_touched(&self, address: u64) -> Option<u64> {
+        if !self.contains(address) {
+            return Some(address);
+        }
+        fs::seek(&self.file, fs::SeekFrom::Data(address - self.base)).ok().map(|at| self.base + at)
     }
 
     /// Gives a range's pages back to the system. It reads as zeros afterwards.

@@ -1,6 +1,7 @@
 //! A client's GPU address space, and the simulator that has it mapped.
 
 mod arena;
+mod capture;
 mod copy;
 mod describe;
 mod locks;
@@ -16,6 +17,7 @@ use sim::{Actor, Allocation, AllocationKind, Backing, Mapping, RuntimeEvent, Sim
 use wire::{ARENA_ALIGNMENT, GPU_MEMORY, Header, Located, Pool, Status};
 
 pub use arena::Arena;
+pub use capture::Range;
 pub use describe::grouped;
 pub use process::Process;
 use slots::Slots;
@@ -104,13 +106,26 @@ impl Memory {
         bytes: u64,
         host_stack: Vec<u64>,
     ) -> Result<u64, Status> {
+        self.allocate_at(None, role, bytes, host_stack)
+    }
+
+    pub fn allocate_at(
+        &mut self,
+        wanted: Option<u64>,
+        role: Role,
+        bytes: u64,
+        host_stack: Vec<u64>,
+    ) -> Result<u64, Status> {
         if bytes == 0 {
             return Err(Status::INVALID_ARGUMENT);
         }
         if bytes > if let Role::Gpu(gpu) = role { self.free_bytes(gpu)? } else { GPU_MEMORY } {
             return Err(Status::OUT_OF_RESOURCES);
         }
-        let address = self.take_slot(bytes)?;
+        let address = match wanted {
+            Some(address) => self.slots.take_at(address, bytes).ok_or(Status::OUT_OF_RESOURCES)?,
+            None => self.take_slot(bytes)?,
+        };
         let mapped = bytes.next_multiple_of(PAGE);
         let first = self.arena.pointer(address, mapped).ok_or(Status::OUT_OF_RESOURCES)?;
         self.map(

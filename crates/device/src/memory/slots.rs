@@ -21,12 +21,18 @@ impl Slots {
     }
 
     pub fn take(&mut self, bytes: u64) -> Option<u64> {
-        let span = Self::span(bytes);
-        let (&start, &size) = self.0.iter().find(|&(_, &size)| size >= span)?;
-        self.0.remove(&start);
-        if size > span {
-            self.0.insert(start + span, size - span);
-        }
+        let (&start, _) = self.0.iter().find(|&(_, &size)| size >= Self::span(bytes))?;
+        self.take_at(start, bytes)
+    }
+
+    pub fn take_at(&mut self, start: u64, bytes: u64) -> Option<u64> {
+        let (&free, &size) = self.0.range(..=start).next_back()?;
+        let end = start.checked_add(Self::span(bytes))?;
+        let after =
+            (free + size).checked_sub(end).filter(|_| start.is_multiple_of(ARENA_ALIGNMENT))?;
+        self.0.remove(&free);
+        self.0
+            .extend([(free, start - free), (end, after)].into_iter().filter(|&(_, size)| size > 0));
         Some(start)
     }
 

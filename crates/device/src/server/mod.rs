@@ -13,7 +13,7 @@ use machine::gpu::{Agent, AgentId};
 use rustix::event::epoll::{self, EventData, EventFlags};
 use rustix::time::{self, Itimerspec, Timespec};
 use sim::Progress;
-use wire::{ARENA_ALIGNMENT, ARENA_LIMIT, Reply, Request, Status, Welcome};
+use wire::{Reply, Request, Status, Welcome};
 
 use connection::Connection;
 use entrance::Entrance;
@@ -59,6 +59,7 @@ impl Device {
 
     /// A device whose one client is a launch file.
     pub fn launch(config: &Config, file: &LaunchFile) -> Result<Self> {
+        let config = &file.adjust(config);
         let mut device = Self::for_target(config, file.target())?;
         device.clients.insert(Self::LAUNCH, Client::for_launch(config, file)?);
         Ok(device)
@@ -253,7 +254,7 @@ impl Device {
         for request in connection.receive()? {
             let reply = match (self.client(connection.pid), request) {
                 (Some(client), request) if connection.is_open => client.answer(request),
-                (None, Request::Open { base, bytes }) if is_valid_arena(base, bytes) => {
+                (None, Request::Open { base, bytes }) => {
                     let opened = self.open(connection.pid, (base, bytes));
                     connection.is_open = opened.is_ok();
                     Some(opened.unwrap_or_else(|error| {
@@ -293,10 +294,4 @@ impl Device {
 
 fn product(chip: &isa::Chip) -> String {
     format!("Simulated AMD {}", chip.product)
-}
-
-fn is_valid_arena(base: u64, bytes: u64) -> bool {
-    (base | bytes).is_multiple_of(ARENA_ALIGNMENT)
-        && (2 * ARENA_ALIGNMENT..=ARENA_LIMIT).contains(&bytes)
-        && (ARENA_ALIGNMENT..(1 << 47) - bytes).contains(&base)
 }

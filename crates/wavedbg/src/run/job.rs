@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use device::Config;
@@ -15,19 +16,24 @@ pub struct Job {
     pub program: OsString,
     pub arguments: Vec<OsString>,
     pub timeout: Option<Duration>,
+    /// The folder for a faulting dispatch.
+    pub capture: Option<PathBuf>,
 }
 
 /// Takes a long option of the subcommand's own, and says whether it was one.
 pub type OwnOptions<'a> = &'a mut dyn FnMut(&str, &mut Parser) -> Result<bool, Box<dyn Error>>;
 
 impl Job {
-    pub const HELP: &str =
-        "  --timeout SECONDS  after this long, show where the waves are and give up\n";
+    pub const HELP: &str = concat!(
+        "  --timeout SECONDS       after this long, show where the waves are and give up\n",
+        "  --save-on-fault FOLDER  save a faulting dispatch there, as a launch file\n",
+    );
 
     /// None if the user asks for help. By default, the job uses all cores.
     pub fn parse(args: &[OsString], own: OwnOptions) -> Result<Option<Self>, Box<dyn Error>> {
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
         let (mut config, mut timeout) = (Config { threads, ..options::defaults() }, None);
+        let mut capture = None;
         let mut parser = Parser::from_args(args);
         let program = loop {
             let name = match parser.next()?.ok_or("name a program to run; try --help")? {
@@ -39,14 +45,34 @@ impl Job {
             match name.as_str() {
                 _ if own(&name, &mut parser)? => {}
                 "timeout" => timeout = Some(seconds(&parser.value()?.string()?)?),
+                "save-on-fault" => capture = Some(new_folder(parser.value()?.into())?),
                 name if options::NAMES.contains(&name) => {
                     options::set(&mut config, name, &parser.value()?.string()?)?;
                 }
                 _ => return Err(format!("unknown option --{name}; try --help").into()),
             }
         };
-        Ok(Some(Self { config, program, arguments: parser.raw_args()?.collect(), timeout }))
+        Ok(Some(Self {
+            config,
+            program,
+            arguments: parser.raw_args()?.collect(),
+            timeout,
+            capture,
+        }))
     }
+}
+
+/// Checked now, since it would be a pity to find out at the end of a long run.
+fn new_folder(folder: PathBuf) -> Result<PathBuf, String> {
+    let parent = std::path::absolute(&folder).ok().and_then(|path| Some(path.parent()?.to_owned()));
+    match () {
+        () if folder.symlink_metadata().is_ok() => Err("it exists already"),
+        () if parent.is_none_or(|parent| !parent.is_dir()) => {
+            Err("the folder above it does not exist")
+        }
+        () => return Ok(folder),
+    }
+    .map_err(|why| format!("--save-on-fault {}: {why}", folder.display()))
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {

@@ -9,13 +9,13 @@ use isa::Chip;
 /// Their names, without dashes. Each takes a value.
 pub const NAMES: [&str; 5] = ["arch", "cus", "gpus", "threads", "seed"];
 
-pub const HELP: &str =
-    "  --arch CHIP       the GPU to simulate (default: the program's first supported target)
-  --cus N           compute units in each GPU (default: 8)
-  --gpus N          how many GPUs (default: 1)
-  --threads N       host threads that run work-groups; 1 makes a run reproducible
-  --seed N          picks another order for the waves' turns
-";
+pub const HELP: &str = concat!(
+    "  --arch CHIP             the GPU to simulate (default: the program's first supported target)\n",
+    "  --cus N                 compute units in each GPU (default: 8)\n",
+    "  --gpus N                how many GPUs (default: 1)\n",
+    "  --threads N             host threads that run work-groups; 1 makes the order reproducible\n",
+    "  --seed N                picks another order for the waves' turns\n",
+);
 
 /// The HSA runtime under both of its names, from the build script.
 const LIBRARY: Library = Library(&[
@@ -41,7 +41,7 @@ pub fn set(config: &mut Config, name: &str, value: &str) -> Result<(), Box<dyn E
     };
     match name {
         "arch" => config.chip = Some(chip(value)?),
-        "cus" => config.compute_units = number(1..=1024)? as u32,
+        "cus" => config.compute_units = number(1..=Config::UNIT_LIMIT.into())? as u32,
         "gpus" => config.gpus = number(1..=16)? as u32,
         "threads" => config.threads = number(1..=1024)? as usize,
         "seed" => config.seed = number(0..=u64::MAX)?,

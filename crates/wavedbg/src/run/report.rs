@@ -23,7 +23,7 @@ pub fn program_of(client: &Client) -> Program {
 
 /// Text from the program may hold control characters, which must not reach a terminal.
 pub fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
+    text.split('\n').map(listing::printable).collect::<Vec<_>>().join("\n")
 }
 
 pub fn kernel_title(client: &Client, dispatch: DispatchId) -> String {

@@ -8,20 +8,23 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use device::{Client, Device, Event, LaunchFile};
-use machine::gpu::{Fault, StopReason};
+use machine::gpu::{Fault, StopReason, WaveId};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process};
 use target::Port;
 
 use super::process::{self, Process};
 use super::progress::Progress;
-use super::{Job, report};
+use super::{Job, hang, report};
 use crate::{COULD_NOT_RUN, FOUND_DEFECT};
 
 /// How often we look up from the device's work while it is busy.
 const GLANCE: Duration = Duration::from_millis(20);
 /// How often we look for a hang and update the progress line.
 const TICK: Duration = Duration::from_millis(250);
+
+/// The most memory that `--save-on-fault` spends on what running dispatches have overwritten.
+const CAPTURE_HISTORY: u64 = 8 << 30;
 
 /// What a subcommand adds to a plain run.
 pub trait Tool {
@@ -152,7 +155,7 @@ impl Session<'_> {
             (Event::Disconnected, _) => _ = self.condemned.remove(&pid),
             _ if self.condemned.contains(&pid) => {}
             (Event::Stopped { wave, reason: StopReason::Fault(fault) }, Some(client)) => {
-                let report = report::fault(client, *wave, fault);
+                let report = report::fault(client, *wave, fault) + &self.capture(client, *wave);
                 self.condemn(device, pid, &report, !matches!(fault, Fault::Unsupported(_)));
             }
             (Event::Failed(failure), _) => {
@@ -164,8 +167,26 @@ impl Session<'_> {
                     failure.is_defect,
                 );
             }
+            (Event::Connected, Some(client)) if self.job.capture.is_some() => {
+                client.simulator().set_history_budget(CAPTURE_HISTORY);
+            }
             (Event::LaunchEnded(_), _) => self.is_over = true,
             _ => device.dismiss(pid, event),
+        }
+    }
+
+    /// Saves a wave's dispatch if that was asked for, and returns a line that says how it went.
+    fn capture(&self, client: &mut Client, wave: WaveId) -> String {
+        let Some((folder, wave)) =
+            self.job.capture.as_ref().zip(client.simulator().wave(wave).ok())
+        else {
+            return String::new();
+        };
+        match client.save_dispatch(wave.dispatch, folder) {
+            Ok(file) => {
+                format!("wavedbg: saved the dispatch; debug it with: wavedbg {}\n", file.display())
+            }
+            Err(error) => format!("wavedbg: {error}\n"),
         }
     }
 
@@ -184,12 +205,48 @@ impl Session<'_> {
         self.verdict = self.verdict.max(Some(if is_defect { FOUND_DEFECT } else { COULD_NOT_RUN }));
         self.condemned.insert(pid);
         self.is_over |= !is_child;
-        if let Some(pid) = Pid::from_raw(pid as i32) {
-            _ = kill_process(pid, Signal::KILL);
+        match (&self.process, Pid::from_raw(pid as i32)) {
+            (Some(process), _) if !is_child => process.signal(Signal::KILL),
+            (_, Some(child)) => _ = kill_process(child, Signal::KILL),
+            _ => {}
         }
     }
 
     fn tick(&mut self, device: &mut Device) {
         self.progress.update(device);
+        let expired = self.job.timeout.filter(|&timeout| self.started.elapsed() >= timeout);
+        let pids: Vec<u32> = device.clients().map(|client| client.pid()).collect();
+        let mut is_explained = false;
+        for pid in pids {
+            let Some(client) = device.client(pid).filter(|_| !self.condemned.contains(&pid)) else {
+                continue;
+            };
+            let heading = match expired {
+                _ if client.is_deadlocked() => {
+                    "GPU deadlock: no wave can move, and nothing is left to release one".into()
+                }
+                Some(timeout) if !client.simulator().waves().is_empty() => timed_out(timeout),
+                _ => continue,
+            };
+            let report = format!("{heading}\n{}", hang::waves(client));
+            self.condemn(device, pid, &report, true);
+            is_explained = true;
+        }
+        if let Some(timeout) = expired.filter(|_| !self.has_ended(device)) {
+            if !is_explained {
+                let pid = self.process.as_ref().map_or(Device::LAUNCH, Process::id);
+                let report = format!("{}, with no wave on the GPU\n", timed_out(timeout));
+                self.condemn(device, pid, &report, true);
+            }
+            self.is_over = true;
+        }
     }
+}
+
+fn timed_out(timeout: Duration) -> String {
+    let seconds = timeout.as_secs_f64();
+    format!(
+        "timeout: still running after {seconds} second{}",
+        if seconds == 1.0 { "" } else { "s" }
+    )
 }
