@@ -128,3 +128,17 @@ fn value(field: &Field, random: &mut fastrand::Rng) -> u32 {
     };
     value % field.limit
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_text_is_llvms_for_every_opcode() {
+        for family in Family::ALL {
+            let Outcome { opcodes, equal, differences } = compare(family, 12);
+            assert!(differences.is_empty(), "{}", differences.join("\n"));
+            assert!(opcodes > 2000 && equal > 6 * opcodes, "{family:?}: {equal} of {opcodes}");
+        }
+    }
+}

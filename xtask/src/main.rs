@@ -1,6 +1,7 @@
 //! Generates the instruction tables, and compares the decoder with LLVM's.
 
 mod compare;
+mod library;
 mod llvm;
 mod tables;
 
@@ -10,13 +11,18 @@ use isa::{Family, Generation};
 
 const USAGE: &str = "\
 usage: cargo xtask tables [GENERATION...]   write crates/isa/tables/gfx*.txt
-       cargo xtask compare VARIATIONS       compare with LLVM, on each opcode of each family";
+       cargo xtask compare VARIATIONS       compare with LLVM, on each opcode of each family
+       cargo xtask compare-file FILE        compare with LLVM, on all the GPU code in a file";
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let result = match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("tables", chosen)) => write_tables(chosen),
         Some(("compare", [count])) => count.parse().map_err(|_| USAGE.into()).and_then(compare_all),
+        Some(("compare-file", [file])) => match library::compare(file.as_ref()) {
+            Ok(differences) => verdict(differences),
+            Err(error) => Err(format!("{file}: {error}")),
+        },
         _ => Err(USAGE.into()),
     };
     result
@@ -44,5 +50,9 @@ fn compare_all(variations: usize) -> Result<(), String> {
         println!("{}: {} opcodes, {} instructions", family.chip(), outcome.opcodes, outcome.equal);
         differences += outcome.differences.len();
     }
-    if differences == 0 { Ok(()) } else { Err(format!("{differences} opcodes differ")) }
+    verdict(differences)
+}
+
+fn verdict(differences: usize) -> Result<(), String> {
+    if differences == 0 { Ok(()) } else { Err(format!("{differences} instructions differ")) }
 }
