@@ -1,1 +1,3 @@
 //! Observers of execution: checkers and the profiler.
+
+pub mod profile;

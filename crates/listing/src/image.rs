@@ -5,9 +5,10 @@ use std::path::Path;
 
 use codeobj::{CodeObject, Kernel};
 use isa::Chip;
-use symbols::{Module, Position};
+use symbols::{Module, Position, Program};
 
 use crate::elf::Layout;
+use crate::source::user_position;
 use crate::{Target, Targets, printable};
 
 /// The largest file that is read.
@@ -19,8 +20,8 @@ pub struct Image {
     /// Where it lies in its file, unless it is compressed.
     pub file_offset: Option<u64>,
     pub kernels: Vec<Kernel>,
-    /// Bare code and unlinked code have none.
-    pub module: Option<Module>,
+    /// It has no module for bare or unlinked code.
+    program: Program,
     /// The executable parts, each with its address.
     pub sections: Vec<(u64, Vec<u8>)>,
     /// The functions and labels in them, by ascending address.
@@ -108,12 +109,14 @@ impl Image {
             .then(|| Module::from_bytes(name, bytes))
             .transpose()
             .map_err(|error| error.to_string())?;
+        let mut program = Program::default();
+        module.into_iter().for_each(|module| program.add(module));
         let kernels = if is_linked {
             object.kernels().map_err(|error| error.to_string())?
         } else {
             Vec::new()
         };
-        Ok(Self { targets, file_offset: None, kernels, module, sections, labels })
+        Ok(Self { targets, file_offset: None, kernels, program, sections, labels })
     }
 
     fn bare(target: Target, code: Vec<u8>) -> Self {
@@ -122,7 +125,7 @@ impl Image {
             targets,
             file_offset: None,
             kernels: Vec::new(),
-            module: None,
+            program: Program::default(),
             sections,
             labels: Vec::new(),
         }
@@ -148,8 +151,17 @@ impl Image {
         Some(format!("{}+{}", function.title(), address - function.address))
     }
 
-    pub fn position_at(&self, address: u64) -> Option<Position> {
-        let line = self.module.as_ref()?.line_at(address).filter(|line| line.line != 0)?;
+    pub fn is_linked(&self) -> bool {
+        !self.program.modules().is_empty()
+    }
+
+    /// The line of the user's own that this code was inlined into.
+    pub fn user_position_at(&self, address: u64) -> Option<Position> {
+        user_position(&self.program, address, &[])
+    }
+
+    fn position_at(&self, address: u64) -> Option<Position> {
+        let line = self.program.line_at(address).filter(|line| line.line != 0)?;
         Some(Position { file: line.file, line: line.line })
     }
 

@@ -7,6 +7,7 @@ mod hex;
 mod image;
 mod placement;
 mod source;
+mod standing;
 pub mod umr;
 pub mod x86;
 
@@ -15,6 +16,7 @@ pub use gpu::{Decoded, Target, Targets};
 pub use image::{Image, Label, Row};
 pub use placement::{LoadAddress, Placements};
 pub use source::{Sources, printable};
+pub use standing::{Memory, Resident, waves_report};
 
 /// An instruction as GDB writes it.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -135,7 +135,7 @@ impl Search<'_> {
     fn by_alignment(&self) -> impl Iterator<Item = Candidate> {
         let pc = self.group.stand.pc;
         self.images.iter().enumerate().flat_map(move |(index, image)| {
-            let step = if image.module.is_some() { PAGE } else { 4 };
+            let step = if image.is_linked() { PAGE } else { 4 };
             image.sections.iter().flat_map(move |(start, bytes)| {
                 let offsets =
                     (pc.wrapping_sub(*start) % step..bytes.len() as u64).step_by(step as usize);

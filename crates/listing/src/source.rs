@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use symbols::{Position, SourceFile};
+use symbols::{Position, Program, SourceFile};
 
 /// The largest source file that is read.
 const FILE_LIMIT: u64 = 64 << 20;
@@ -38,6 +38,22 @@ fn lines(file: &SourceFile) -> Vec<String> {
     let bytes = file.embedded_text().map(<[u8]>::to_vec).or_else(|| read(file.path()));
     let bytes = bytes.or_else(|| read(file.path().file_name()?.as_ref())).unwrap_or_default();
     String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().map(printable).collect()
+}
+
+/// The innermost line that is not in a header of the compiler or of HIP, given a PC and the return
+/// addresses of its calls, innermost first. Failing that, the innermost line.
+pub(crate) fn user_position(program: &Program, pc: u64, calls: &[u64]) -> Option<Position> {
+    const SYSTEM: [&str; 7] =
+        ["/usr/include/", "/opt/rocm", "/include/hip/", "/include/c++/", "/clang/", "/ockl/", "/ocml/"];
+    let pcs = [pc].into_iter().chain(calls.iter().map(|address| address.wrapping_sub(4)));
+    let positions = pcs.flat_map(|pc| {
+        let line = program.line_at(pc).map(|line| Position { file: line.file, line: line.line });
+        line.into_iter().chain(program.frames_at(pc).into_iter().filter_map(|frame| frame.position))
+    });
+    let mut positions = positions.filter(|position| position.line != 0).peekable();
+    let innermost = positions.peek().cloned();
+    let is_system = |path: &str| SYSTEM.iter().any(|part| path.contains(part));
+    positions.find(|position| !is_system(&position.file.path().to_string_lossy())).or(innermost)
 }
 
 /// Text from a file, without the control characters that a terminal would obey.
