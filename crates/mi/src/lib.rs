@@ -1,1 +1,103 @@
-//! GDB's machine interface.
+//! GDB's machine interface, versions 2 to 4, with ROCgdb's records for the GPU.
+
+mod channel;
+mod describe;
+mod interface;
+mod notify;
+mod objects;
+mod operations;
+mod record;
+mod request;
+
+use std::fs::File;
+use std::os::fd::AsFd;
+use std::os::unix::fs::OpenOptionsExt;
+use std::rc::Rc;
+
+use commands::{Class, Command, Error, Result, Session, Setting, Shell, bail, outln, words};
+
+use crate::channel::Channel;
+use crate::interface::Interface;
+use crate::notify::Notifier;
+
+/// The version that an interpreter's name stands for.
+pub fn version_of(interpreter: &str) -> Option<u8> {
+    match interpreter {
+        "mi2" => Some(2),
+        "mi3" => Some(3),
+        "mi4" | "mi" => Some(4),
+        _ => None,
+    }
+}
+
+/// Adds the console commands that concern MI.
+pub fn register(shell: &Shell) {
+    for name in ["mi-async", "target-async"] {
+        let setting =
+            Setting::boolean(name, false, "whether MI takes commands while the program runs.");
+        shell.add_setting(setting.shows("Whether MI is in asynchronous mode is {}."));
+    }
+    let help = "Open a machine interface on another terminal.\nUsage: new-ui mi[2|3|4] TTY";
+    shell.add(Command::new("new-ui", Class::Support, new_ui, help).no_repeat());
+}
+
+/// The machine interface on standard input and output, in place of the prompt.
+pub struct Frontend(Rc<Interface>);
+
+impl Frontend {
+    /// From here on, all text goes out as records.
+    pub fn install(session: &mut Session, version: u8) -> std::io::Result<Self> {
+        let input = std::io::stdin().as_fd().try_clone_to_owned()?;
+        let output = std::io::stdout().as_fd().try_clone_to_owned()?;
+        let mi = Rc::new(Interface::new(version, Channel::new(input.into(), output.into())));
+        session.shell.replace_sink(mi.channel.clone());
+        session.shell.replace_input(mi.channel.clone());
+        let console = session.shell.replace_listeners(Vec::new());
+        connect(session, Notifier { mi: mi.clone(), console });
+        Ok(Self(mi))
+    }
+
+    /// Serves the client until it quits or hangs up.
+    pub fn serve(&self, session: &mut Session) {
+        session.shell.add_peer(self.0.clone());
+        self.0.channel.prompt();
+        while self.0.channel.descriptor().is_some() && session.shell.exit_status().is_none() {
+            let turn = session.pump(None).and_then(|wake| match wake {
+                engine::Wake::Interrupt if session.engine.is_live() => {
+                    Ok(session.engine.interrupt(true)?)
+                }
+                _ => session.run_breakpoint_commands(),
+            });
+            if let Err(error) = turn {
+                session.report(error);
+            }
+            session.flush();
+        }
+    }
+}
+
+fn connect(session: &mut Session, notifier: Notifier) {
+    notifier
+        .mi
+        .channel
+        .send(format_args!("=thread-group-added{}", record::field("id", describe::GROUP)));
+    session.shell.add_listener(Rc::new(notifier));
+}
+
+fn new_ui(session: &mut Session, arguments: &str) -> Result {
+    let [interpreter, path] = &words::split_quoted(arguments)[..] else {
+        bail!("Usage: new-ui INTERPRETER TTY")
+    };
+    let Some(version) = version_of(interpreter) else {
+        bail!("Interpreter `{interpreter}' unrecognized")
+    };
+    let no_control = rustix::fs::OFlags::NOCTTY.bits() as i32;
+    let terminal = File::options().read(true).write(true).custom_flags(no_control).open(path);
+    let terminal = terminal.map_err(|error| Error::file("opening terminal failed", &error))?;
+    let mi = Rc::new(Interface::new(version, Channel::new(terminal.try_clone()?, terminal)));
+    connect(session, Notifier { mi: mi.clone(), console: Vec::new() });
+    mi.channel.prompt();
+    session.shell.add_peer(mi);
+    outln!(session, "New UI allocated");
+    Ok(())
+}

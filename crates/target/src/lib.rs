@@ -3,6 +3,7 @@
 mod gpu;
 mod host;
 mod process;
+mod pty;
 mod remote;
 mod simulated;
 
@@ -10,6 +11,7 @@ pub use device::{Config, LaunchFile, choose_chip};
 pub use gpu::{Gpu, GpuEvent, Simulator};
 pub use host::{Host, HostEvent, HostStop, Launch, Library, Tid};
 pub use process::Process;
+pub use pty::Pty;
 pub use remote::{Port, Remote};
 pub use simulated::{Simulated, wait_for_detached};
 

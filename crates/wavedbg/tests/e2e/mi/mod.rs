@@ -1,1 +1,85 @@
-//! mi
+//! The machine interface.
+
+use std::path::Path;
+use std::process::Command;
+
+use regex::Regex;
+use testkit::{Build, Compiler, line_of, repository};
+
+use crate::wavedbg;
+
+/// Runs one of the scripts in `tests/clients`, which checks a whole session in a kernel.
+pub fn drive_kernel(interpreter: &str, script: &[&str]) {
+    const SOURCE: &str = "tests/programs/editors/scale.hip";
+    let mut client = Command::new("timeout");
+    client.args(["300", interpreter]).args(script).current_dir(repository("tests/clients"));
+    client.arg(env!("CARGO_BIN_EXE_wavedbg")).arg(Build::hip(SOURCE).compile());
+    let done = client.arg(line_of(SOURCE, "// multiply").to_string()).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&done.stdout), "ok\n", "{}", String::from_utf8_lossy(&done.stderr));
+}
+
+#[test]
+fn pygdbmi_debugs_a_kernel() {
+    drive_kernel("python3", &["pygdbmi_session.py"]);
+}
+
+#[test]
+fn eclipses_adapter_debugs_a_kernel() {
+    drive_kernel("node", &["dap_session.js", "cdt"]);
+}
+
+/// The result and `*stopped` records, without what differs from run to run.
+fn records(debugger: &str, program: &Path, commands: &str) -> Vec<String> {
+    let script = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&script, commands).unwrap();
+    let mut command = Command::new("timeout");
+    command.args(["300", debugger, "-nx", "-q", "-i=mi"]).arg(program).stdin(script.reopen().unwrap());
+    let output = String::from_utf8(command.output().unwrap().stdout).unwrap();
+    let varying = Regex::new(r#"0x7ff[0-9a-f]+|,core="\d+"|LWP \d+"#).unwrap();
+    let kept = output.lines().filter(|line| line.starts_with('^') || line.starts_with("*stopped"));
+    kept.map(|line| varying.replace_all(line, "").into()).collect()
+}
+
+#[test]
+fn a_host_session_has_gdbs_records() {
+    let program = Build::new(Compiler::Gxx, "tests/programs/editors/shapes.cpp").compile();
+    let commands = std::fs::read_to_string(repository("tests/programs/editors/shapes.mi")).unwrap();
+    let (ours, theirs) = (records(env!("CARGO_BIN_EXE_wavedbg"), &program, &commands), records("gdb", &program, &commands));
+    assert!(theirs.len() > commands.lines().count(), "gdb did not run the session: {theirs:?}");
+    for (ours, theirs) in ours.iter().zip(&theirs) {
+        assert_eq!(ours, theirs);
+    }
+    assert_eq!(ours.len(), theirs.len());
+}
+
+#[test]
+fn writes_name_the_owner_of_each_address_space() {
+    let commands = ["private_lane#0", "private_wave#0", "generic#0x2000000000000"]
+        .map(|address| format!("-data-evaluate-expression --lane 5 \"*(int *){address} = 1\"\n"));
+    wavedbg().args(&["demo", "-nx", "-q", "-i=mi"]).input(&commands.concat()).finish().assert_prints(&[
+        r#"=memory-changed,thread-id="1",lane-id="5",addr="private_lane#0x0000000000000000",len="0x4""#,
+        r#"=memory-changed,thread-id="1",addr="private_wave#0x0000000000000000",len="0x4""#,
+        r#"=memory-changed,thread-id="1",lane-id="5",addr="generic#0x0002000000000000",len="0x4""#,
+    ]);
+}
+
+#[test]
+fn malformed_commands_get_errors_and_the_session_goes_on() {
+    let bad = [
+        "-nonsense",
+        "-data-evaluate-expression \"open",
+        "-stack-list-frames --thread x",
+        "-stack-list-frames --lane 64",
+        "-var-list-children nothing",
+        "-data-read-memory 0 x 0 0 0",
+        "-data-read-memory-bytes 0 99999999999",
+        "-data-write-memory-bytes $pc é",
+        "-break-insert -c",
+        "-lane-info 1 2",
+        "-",
+    ];
+    let input: String = bad.iter().zip(1..).map(|(line, token)| format!("{token}{line}\r\n")).collect();
+    let done = wavedbg().args(&["demo", "-nx", "-q", "-i=mi"]).input(&(input + "-data-evaluate-expression n")).finish();
+    let errors: Vec<String> = (1..=bad.len()).map(|token| format!("\n{token}^error,msg=\"")).collect();
+    done.assert_prints(&errors.iter().map(String::as_str).chain(["^done,value=\"100\""]).collect::<Vec<_>>());
+}
