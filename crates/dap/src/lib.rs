@@ -1,1 +1,40 @@
 //! The Debug Adapter Protocol.
+
+mod adapter;
+mod breakpoints;
+mod connection;
+mod events;
+mod execution;
+mod memory;
+mod stack;
+mod values;
+
+use std::rc::Rc;
+
+use commands::Session;
+
+use crate::adapter::Adapter;
+
+/// The adapter on standard input and output, in place of the prompt.
+pub struct Frontend(Rc<Adapter>);
+
+impl Frontend {
+    /// From here on, all text goes out as events.
+    pub fn install(session: &mut Session) -> std::io::Result<Self> {
+        let (receiver, sender) = connection::open()?;
+        session.shell.replace_sink(Rc::new(sender.clone()));
+        let adapter = Rc::new(Adapter::new(receiver, sender));
+        session.shell.replace_listeners(vec![adapter.clone()]);
+        Ok(Self(adapter))
+    }
+
+    /// Serves the client until it disconnects.
+    pub fn serve(&self, session: &mut Session) {
+        session.shell.add_peer(self.0.clone());
+        while session.shell.exit_status().is_none() {
+            if let Err(error) = session.pump(None).and_then(|_| session.run_breakpoint_commands()) {
+                session.report(error);
+            }
+        }
+    }
+}
