@@ -11,12 +11,26 @@ pub type Serve = Box<dyn FnOnce(&mut Session)>;
 
 /// Gives the session its input and output, before the banner and the first command.
 pub fn install(session: &mut Session, options: &Options) -> Result<Serve, Box<dyn Error>> {
-    match options.interpreter {
-        Interpreter::Console => {
+    mi::register(&session.shell);
+    tui::register(&session.shell);
+    Ok(match options.interpreter {
+        Interpreter::Console | Interpreter::Tui => {
             let console = cli::Console::install(session, options.batch);
-            Ok(Box::new(move |session| console.serve(session)))
+            let starts_tui = matches!(options.interpreter, Interpreter::Tui);
+            Box::new(move |session| {
+                if starts_tui && let Err(error) = session.execute("tui enable") {
+                    session.report(error);
+                }
+                console.serve(session);
+            })
         }
-        Interpreter::Mi(version) => Err(format!("MI {version} is not built yet").into()),
-        Interpreter::Tui | Interpreter::Dap => Err("this front end is not built yet".into()),
-    }
+        Interpreter::Mi(version) => {
+            let mi = mi::Frontend::install(session, version)?;
+            Box::new(move |session| mi.serve(session))
+        }
+        Interpreter::Dap => {
+            let dap = dap::Frontend::install(session)?;
+            Box::new(move |session| dap.serve(session))
+        }
+    })
 }
