@@ -25,9 +25,9 @@ pub use shell::input::Input;
 pub use shell::numbers::NumberList;
 pub use shell::options::{Dashed, Options};
 pub use shell::output::{Sink, Stream};
-pub use shell::style::{Style, visible_width};
 pub use shell::session::Session;
 pub use shell::setting::{Setting, SettingKind, SettingValue};
+pub use shell::style::{Style, visible_width};
 pub use shell::table::Table;
 pub use shell::{Shell, words};
 

@@ -35,7 +35,11 @@ macro_rules! forward {
 /// `RTLD_NEXT` would miss a HIP that was loaded privately, as Python's extensions do.
 fn find_in_hip(name: &CStr) -> usize {
     /// `library` is a `dl_phdr_info`: an address, then a path.
-    extern "C" fn visit(library: &[*const c_char; 2], _: usize, found: &mut *const c_char) -> c_int {
+    extern "C" fn visit(
+        library: &[*const c_char; 2],
+        _: usize,
+        found: &mut *const c_char,
+    ) -> c_int {
         // SAFETY: the path is a C string, which lasts while the library is loaded.
         let is_hip = sys::is_hip(unsafe { CStr::from_ptr(library[1]) });
         *found = if is_hip { library[1] } else { ptr::null() };

@@ -78,8 +78,5 @@ fn really_yield() -> c_int {
 fn is_in_hip(address: usize) -> bool {
     let mut info = [ptr::null(); 4];
     // SAFETY: on success, the first field is a C string.
-    unsafe {
-        sys::dladdr(address, &mut info) != 0
-            && sys::is_hip(CStr::from_ptr(info[0]))
-    }
+    unsafe { sys::dladdr(address, &mut info) != 0 && sys::is_hip(CStr::from_ptr(info[0])) }
 }

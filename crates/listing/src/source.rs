@@ -43,8 +43,15 @@ fn lines(file: &SourceFile) -> Vec<String> {
 /// The innermost line that is not in a header of the compiler or of HIP, given a PC and the return
 /// addresses of its calls, innermost first. Failing that, the innermost line.
 pub(crate) fn user_position(program: &Program, pc: u64, calls: &[u64]) -> Option<Position> {
-    const SYSTEM: [&str; 7] =
-        ["/usr/include/", "/opt/rocm", "/include/hip/", "/include/c++/", "/clang/", "/ockl/", "/ocml/"];
+    const SYSTEM: [&str; 7] = [
+        "/usr/include/",
+        "/opt/rocm",
+        "/include/hip/",
+        "/include/c++/",
+        "/clang/",
+        "/ockl/",
+        "/ocml/",
+    ];
     let pcs = [pc].into_iter().chain(calls.iter().map(|address| address.wrapping_sub(4)));
     let positions = pcs.flat_map(|pc| {
         let line = program.line_at(pc).map(|line| Position { file: line.file, line: line.line });

@@ -9,6 +9,8 @@ use crate::gpu::{Dim3, WaveId};
 pub struct Standing {
     pub wave: WaveId,
     pub pc: u64,
+    /// The return addresses of the calls that it is in, innermost first.
+    pub calls: Vec<u64>,
     pub activity: Activity,
 }
 
@@ -45,5 +47,9 @@ pub enum Writer {
     Nobody,
     /// The host, or the debugger.
     Host,
-    Wave { group: Dim3, index_in_group: u32, pc: u64 },
+    Wave {
+        group: Dim3,
+        index_in_group: u32,
+        pc: u64,
+    },
 }

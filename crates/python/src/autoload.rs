@@ -3,7 +3,10 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use commands::{Class, Command, Result, Session, Setting, SettingValue, Shell, Table, bail, complete, outln, words};
+use commands::{
+    Class, Command, Result, Session, Setting, SettingValue, Shell, Table, bail, complete, outln,
+    words,
+};
 use serde_json::json;
 
 use crate::bridge::Python;
@@ -36,7 +39,10 @@ enum State {
 
 pub fn register(shell: &Shell) {
     let help = "whether the Python scripts that come with programs and libraries are run.";
-    shell.add_setting(Setting::boolean("auto-load python-scripts", true, help).shows("Auto-loading of Python scripts is {}."));
+    shell.add_setting(
+        Setting::boolean("auto-load python-scripts", true, help)
+            .shows("Auto-loading of Python scripts is {}."),
+    );
     let help = "the directories in which NAME-gdb.py is sought, besides that of NAME itself.";
     shell.add_setting(
         Setting::filename("auto-load scripts-directory", SYSTEM_DIRECTORIES, help)
@@ -47,8 +53,12 @@ pub fn register(shell: &Shell) {
         Setting::filename("auto-load safe-path", SYSTEM_DIRECTORIES, help)
             .shows("List of directories from which it is safe to auto-load files is {}."),
     );
-    let help = "Trust the scripts under one more directory.\nUsage: add-auto-load-safe-path DIRECTORY";
-    shell.add(Command::new("add-auto-load-safe-path", Class::Support, trust, help).completer(complete::filename));
+    let help =
+        "Trust the scripts under one more directory.\nUsage: add-auto-load-safe-path DIRECTORY";
+    shell.add(
+        Command::new("add-auto-load-safe-path", Class::Support, trust, help)
+            .completer(complete::filename),
+    );
     let help = "List the Python scripts that came with the program and its libraries.\n\
                 Usage: info auto-load python-scripts [REGEX]";
     shell.add(Command::new("info auto-load python-scripts", Class::Status, list, help));
@@ -70,7 +80,10 @@ fn list(session: &mut Session, pattern: &str) -> Result {
     for script in &session.shell.state::<Scripts>().borrow().found {
         let name = script.path.to_string_lossy();
         if regex.is_match(&name) {
-            table.row(vec![if script.state == State::Loaded { "Yes" } else { "No" }.into(), name.into()]);
+            table.row(vec![
+                if script.state == State::Loaded { "Yes" } else { "No" }.into(),
+                name.into(),
+            ]);
         }
     }
     match table.is_empty() {
@@ -83,14 +96,18 @@ fn list(session: &mut Session, pattern: &str) -> Result {
 fn directories(session: &Session, setting: &str) -> Vec<PathBuf> {
     let text = session.shell.text(setting).replace("$datadir", "/usr/share/gdb");
     let text = text.replace("$debugdir", &session.shell.text("debug-file-directory"));
-    text.split(':').filter_map(|name| Path::new(&words::expand_tilde(name)).canonicalize().ok()).collect()
+    text.split(':')
+        .filter_map(|name| Path::new(&words::expand_tilde(name)).canonicalize().ok())
+        .collect()
 }
 
 fn script_for(session: &Session, module: &str) -> Option<PathBuf> {
     let mut beside = Path::new(module).canonicalize().ok()?.into_os_string();
     beside.push("-gdb.py");
     let relative = Path::new(&beside).strip_prefix("/").ok()?;
-    let elsewhere = directories(session, "auto-load scripts-directory").into_iter().map(|root| root.join(relative));
+    let elsewhere = directories(session, "auto-load scripts-directory")
+        .into_iter()
+        .map(|root| root.join(relative));
     std::iter::once(beside.clone().into()).chain(elsewhere).find(|path: &PathBuf| path.is_file())
 }
 
@@ -101,13 +118,26 @@ pub fn scan(session: &mut Session) {
         && session.shell.boolean("auto-load python-scripts")
     {
         let scripts = &mut *scripts.borrow_mut();
-        for module in program.modules().iter().filter(|module| !module.is_gpu()).map(symbols::Module::name) {
-            let path = scripts.modules.insert(module.into()).then(|| script_for(session, module)).flatten();
+        for module in
+            program.modules().iter().filter(|module| !module.is_gpu()).map(symbols::Module::name)
+        {
+            let path = scripts
+                .modules
+                .insert(module.into())
+                .then(|| script_for(session, module))
+                .flatten();
             let state = if module.contains("libstdc++") { State::Deferred } else { State::Waiting };
             scripts.found.extend(path.map(|path| Script { path, module: module.into(), state }));
         }
     }
-    run_all(session, if Python::of(session).is_running() { &[State::Waiting, State::Deferred] } else { &[State::Waiting] });
+    run_all(
+        session,
+        if Python::of(session).is_running() {
+            &[State::Waiting, State::Deferred]
+        } else {
+            &[State::Waiting]
+        },
+    );
 }
 
 pub fn run_deferred(session: &mut Session) {

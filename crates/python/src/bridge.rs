@@ -91,7 +91,9 @@ impl Python {
         }
         let link = Link::start().map_err(|error| {
             let cause = Error::file(link::interpreter(), &error);
-            Error::new(format!("Python scripting needs Python 3.9 or later, on PATH or in WAVEDBG_PYTHON.\n{cause}"))
+            Error::new(format!(
+                "Python scripting needs Python 3.9 or later, on PATH or in WAVEDBG_PYTHON.\n{cause}"
+            ))
         })?;
         self.link.replace(Some(link));
         self.incarnation.set(self.incarnation() + 1);
@@ -106,7 +108,12 @@ impl Python {
         self.link.take().map(Link::finish)
     }
 
-    pub fn call(self: &Rc<Self>, session: &mut Session, name: &str, arguments: Json) -> Result<Json> {
+    pub fn call(
+        self: &Rc<Self>,
+        session: &mut Session,
+        name: &str,
+        arguments: Json,
+    ) -> Result<Json> {
         if self.depth.get() >= DEEPEST_NESTING {
             bail!("Calls between Python and the debugger nest more than {DEEPEST_NESTING} deep.");
         }
@@ -117,7 +124,13 @@ impl Python {
     }
 
     /// As [`Self::call`], for something that the process of that `incarnation` registered.
-    pub fn call_back(self: &Rc<Self>, incarnation: u32, session: &mut Session, name: &str, arguments: Json) -> Result<Json> {
+    pub fn call_back(
+        self: &Rc<Self>,
+        incarnation: u32,
+        session: &mut Session,
+        name: &str,
+        arguments: Json,
+    ) -> Result<Json> {
         if incarnation != self.incarnation() || !self.is_running() {
             bail!("The Python process that defined this has ended. Load its script again.");
         }
@@ -137,7 +150,9 @@ impl Python {
                     Ok(result) => json!({ "data": result }),
                     Err(error) => json!({ "raise": exception(&error) }),
                 },
-                (None, Some((kind, _))) if kind == "KeyboardInterrupt" => return Err(Error::Interrupted),
+                (None, Some((kind, _))) if kind == "KeyboardInterrupt" => {
+                    return Err(Error::Interrupted);
+                }
                 (None, Some((_, text))) => return Err(Error::new(text)),
                 (None, None) => return Ok(message.data),
             };
@@ -146,14 +161,18 @@ impl Python {
 
     fn exchange(&self, incarnation: u32, outgoing: &Json) -> Result<Message> {
         let received = match &mut *self.link.borrow_mut() {
-            Some(link) if incarnation == self.incarnation() => link.send(outgoing).and_then(|()| link.receive()),
+            Some(link) if incarnation == self.incarnation() => {
+                link.send(outgoing).and_then(|()| link.receive())
+            }
             _ => bail!("Python has ended."),
         };
         match received.ok().and_then(|line| serde_json::from_slice(&line).ok()) {
             Some(message) => Ok(message),
             None => {
                 let how = self.stop().unwrap_or_default();
-                bail!("Python has ended ({how}). It will start afresh, without its scripts, when next used.")
+                bail!(
+                    "Python has ended ({how}). It will start afresh, without its scripts, when next used."
+                )
             }
         }
     }

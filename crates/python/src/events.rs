@@ -46,20 +46,36 @@ impl Listener for Events {
                 autoload::scan(session);
                 emit(session, "new_objfile", |_| json!(library.name));
             }
-            Event::LibraryUnloaded(library) => emit(session, "free_objfile", |_| json!(library.name)),
-            Event::ThreadCreated(thread) => emit(session, "new_thread", |call| call.give_thread(thread)),
-            Event::ThreadExited(thread) => emit(session, "thread_exited", |call| call.give_thread(thread)),
+            Event::LibraryUnloaded(library) => {
+                emit(session, "free_objfile", |_| json!(library.name))
+            }
+            Event::ThreadCreated(thread) => {
+                emit(session, "new_thread", |call| call.give_thread(thread))
+            }
+            Event::ThreadExited(thread) => {
+                emit(session, "thread_exited", |call| call.give_thread(thread))
+            }
             Event::Running(_) => emit(session, "cont", |_| Json::Null),
             Event::Stopped(stop) => emit(session, "stop", |call| describe_stop(call, stop)),
             Event::Ended { end, .. } => emit(session, "exited", |_| match end {
                 End::Exited(status) => json!(status),
                 _ => Json::Null,
             }),
-            Event::BreakpointCreated(one) => emit(session, "breakpoint_created", |_| describe_breakpoint(one)),
-            Event::BreakpointModified(one) => emit(session, "breakpoint_modified", |_| describe_breakpoint(one)),
-            Event::BreakpointDeleted(one) => emit(session, "breakpoint_deleted", |_| describe_breakpoint(one)),
-            Event::MemoryChanged { address, bytes, .. } => emit(session, "memory_changed", |_| json!([address.offset, bytes])),
-            Event::RegisterChanged { register, .. } => emit(session, "register_changed", |_| json!(register.to_string())),
+            Event::BreakpointCreated(one) => {
+                emit(session, "breakpoint_created", |_| describe_breakpoint(one))
+            }
+            Event::BreakpointModified(one) => {
+                emit(session, "breakpoint_modified", |_| describe_breakpoint(one))
+            }
+            Event::BreakpointDeleted(one) => {
+                emit(session, "breakpoint_deleted", |_| describe_breakpoint(one))
+            }
+            Event::MemoryChanged { address, bytes, .. } => {
+                emit(session, "memory_changed", |_| json!([address.offset, bytes]))
+            }
+            Event::RegisterChanged { register, .. } => {
+                emit(session, "register_changed", |_| json!(register.to_string()))
+            }
             _ => {}
         }
     }

@@ -45,9 +45,14 @@ impl Hooks {
         Self(python)
     }
 
-    fn enter<T>(&self, engine: &mut Engine, work: impl FnOnce(&mut Call) -> commands::Result<T>) -> Result<T> {
+    fn enter<T>(
+        &self,
+        engine: &mut Engine,
+        work: impl FnOnce(&mut Call) -> commands::Result<T>,
+    ) -> Result<T> {
         let shell = self.0.shell.get().and_then(std::rc::Weak::upgrade);
-        let mut session = Session::new(engine, shell.ok_or_else(|| Error::new("The session has ended."))?);
+        let mut session =
+            Session::new(engine, shell.ok_or_else(|| Error::new("The session has ended."))?);
         self.0.hooks.update(|depth| depth + 1);
         let result = work(&mut Call::new(&mut session, &self.0, Json::Null));
         self.0.hooks.update(|depth| depth - 1);
@@ -74,9 +79,16 @@ impl Hooks {
     }
 
     /// Calls Python with values after `name`, for a value or for nothing.
-    fn compute(&self, engine: &mut Engine, request: &str, name: &str, values: &[Value]) -> Result<Option<Value>> {
+    fn compute(
+        &self,
+        engine: &mut Engine,
+        request: &str,
+        name: &str,
+        values: &[Value],
+    ) -> Result<Option<Value>> {
         self.enter(engine, |call| {
-            let handles: Vec<_> = values.iter().map(|value| call.give_value(value.clone())).collect();
+            let handles: Vec<_> =
+                values.iter().map(|value| call.give_value(value.clone())).collect();
             match self.0.call(call.session, request, json!([name, handles]))? {
                 Json::Null => Ok(None),
                 Json::Bool(_) => Ok(Some(Value::void())),
@@ -89,27 +101,50 @@ impl Hooks {
 impl engine::Hooks for Hooks {
     fn should_stop(&self, engine: &mut Engine, id: BreakpointId) -> bool {
         let has_method = self.0.interests().stops.contains(&id.0);
-        let ask = |call: &mut Call| self.0.call(call.session, "should_stop", json!([id.0])).inspect_err(|e| call.session.report(e));
+        let ask = |call: &mut Call| {
+            self.0
+                .call(call.session, "should_stop", json!([id.0]))
+                .inspect_err(|e| call.session.report(e))
+        };
         !has_method || self.enter(engine, ask) != Ok(Json::Bool(false))
     }
 
-    fn call_convenience(&self, engine: &mut Engine, name: &str, arguments: &[Value]) -> Result<Option<Value>> {
+    fn call_convenience(
+        &self,
+        engine: &mut Engine,
+        name: &str,
+        arguments: &[Value],
+    ) -> Result<Option<Value>> {
         if !self.0.is_running() {
             return Ok(None);
         }
         self.compute(engine, "call_function", name, arguments)
     }
 
-    fn call_method(&self, engine: &mut Engine, object: &Value, name: &str, arguments: &[Value]) -> Result<Option<Value>> {
+    fn call_method(
+        &self,
+        engine: &mut Engine,
+        object: &Value,
+        name: &str,
+        arguments: &[Value],
+    ) -> Result<Option<Value>> {
         if !self.reaches(engine, object.ty(), |interests| interests.xmethods) {
             return Ok(None);
         }
-        self.compute(engine, "call_xmethod", name, &[std::slice::from_ref(object), arguments].concat())
+        self.compute(
+            engine,
+            "call_xmethod",
+            name,
+            &[std::slice::from_ref(object), arguments].concat(),
+        )
     }
 
     fn type_alias(&self, engine: &mut Engine, ty: &Type) -> Option<String> {
-        let ask = |call: &mut Call| self.0.call(call.session, "name_type", json!([call.give_type(ty)]));
-        let name = self.reaches(engine, ty, |interests| interests.type_printers).then(|| self.enter(engine, ask))?;
+        let ask =
+            |call: &mut Call| self.0.call(call.session, "name_type", json!([call.give_type(ty)]));
+        let name = self
+            .reaches(engine, ty, |interests| interests.type_printers)
+            .then(|| self.enter(engine, ask))?;
         Some(name.ok()?.as_str()?.into())
     }
 
@@ -118,21 +153,38 @@ impl engine::Hooks for Hooks {
             return Ok(None);
         }
         let found: Option<(u32, bool)> = self.enter(engine, |call| {
-            let arguments = json!([call.give_value(value.clone()), call.give_type(value.ty()), self.0.dropped_printers.take()]);
+            let arguments = json!([
+                call.give_value(value.clone()),
+                call.give_type(value.ty()),
+                self.0.dropped_printers.take()
+            ]);
             Ok(serde_json::from_value(self.0.call(call.session, "find_printer", arguments)?)?)
         })?;
         let (hooks, incarnation) = (self.clone(), self.0.incarnation());
-        Ok(found.map(|(key, has_children)| Rc::new(Remote { hooks, incarnation, key, has_children }) as _))
+        Ok(found.map(|(key, has_children)| {
+            Rc::new(Remote { hooks, incarnation, key, has_children }) as _
+        }))
     }
 }
 
 impl Remote {
-    fn ask<T>(&self, cx: &mut dyn Context, name: &str, argument: Json, convert: fn(&mut Call, Json) -> commands::Result<T>) -> Result<T> {
+    fn ask<T>(
+        &self,
+        cx: &mut dyn Context,
+        name: &str,
+        argument: Json,
+        convert: fn(&mut Call, Json) -> commands::Result<T>,
+    ) -> Result<T> {
         let mut result = Err(Error::new("A pretty-printer cannot run here."));
         cx.with_owner(&mut |owner| {
             let Some(engine) = owner.downcast_mut() else { return };
             result = self.hooks.enter(engine, |call| {
-                let answer = call.python.call_back(self.incarnation, call.session, name, json!([self.key, argument]))?;
+                let answer = call.python.call_back(
+                    self.incarnation,
+                    call.session,
+                    name,
+                    json!([self.key, argument]),
+                )?;
                 convert(call, answer)
             });
         });
@@ -163,7 +215,9 @@ impl Printer for Remote {
 
     fn summary(&self, cx: &mut dyn Context) -> Result<Option<Shown>> {
         self.ask(cx, "printer_summary", Json::Null, |call, answer| {
-            serde_json::from_value::<Option<Printed>>(answer)?.map(|printed| shown(call, printed)).transpose()
+            serde_json::from_value::<Option<Printed>>(answer)?
+                .map(|printed| shown(call, printed))
+                .transpose()
         })
     }
 

@@ -28,22 +28,37 @@ pub fn install(session: &mut Session) {
     let help = "Run Python code.\n\
                 Usage: python [STATEMENT]\n\
                 Without a statement, the lines up to \"end\" are the code. The module gdb is imported.";
-    shell.add(Command::new("python", Class::Obscure, run_code, help).aliases(&["py"]).block(Block::Text));
+    shell.add(
+        Command::new("python", Class::Obscure, run_code, help).aliases(&["py"]).block(Block::Text),
+    );
     let help = "Evaluate Python and print the result.\n\
                 Usage: python-interactive [CODE]\n\
                 Without code, this gives a Python prompt, until the end of the input.";
-    shell.add(Command::new("python-interactive", Class::Obscure, interact, help).aliases(&["pi"]).no_repeat());
+    shell.add(
+        Command::new("python-interactive", Class::Obscure, interact, help)
+            .aliases(&["pi"])
+            .no_repeat(),
+    );
     let help = "Write the typed gdb package into a directory, for editors and type checkers.\n\
                 Usage: save python-stubs DIRECTORY";
-    shell.add(Command::new("save python-stubs", Class::Obscure, save_stubs, help).completer(complete::filename));
+    shell.add(
+        Command::new("save python-stubs", Class::Obscure, save_stubs, help)
+            .completer(complete::filename),
+    );
     let help = "how much is shown of an exception in a Python callback.";
     shell.add_setting(
         Setting::choice("python print-stack", &["none", "message", "full"], "message", help)
             .shows("The mode of Python stack printing on error is \"{}\"."),
     );
     for (verb, does) in [("info", "List"), ("enable", "Enable"), ("disable", "Disable")] {
-        for (noun, plural) in [("pretty-printer", "pretty-printers"), ("type-printer", "type printers"), ("xmethod", "xmethods")] {
-            let help = format!("{does} Python's {plural}.\nUsage: {verb} {noun} [OWNER-REGEX [NAME-REGEX[;PART-REGEX]]]");
+        for (noun, plural) in [
+            ("pretty-printer", "pretty-printers"),
+            ("type-printer", "type printers"),
+            ("xmethod", "xmethods"),
+        ] {
+            let help = format!(
+                "{does} Python's {plural}.\nUsage: {verb} {noun} [OWNER-REGEX [NAME-REGEX[;PART-REGEX]]]"
+            );
             let run = move |session: &mut Session, arguments: &str| {
                 run(session, "manage", json!([verb, noun, words::split_quoted(arguments)]))
             };

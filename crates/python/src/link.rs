@@ -70,7 +70,8 @@ impl Link {
                 }
                 Err(_) if engine::take_interrupt() => {
                     interrupts += 1;
-                    let signal = if interrupts < MOST_INTERRUPTS { libc::SIGINT } else { libc::SIGKILL };
+                    let signal =
+                        if interrupts < MOST_INTERRUPTS { libc::SIGINT } else { libc::SIGKILL };
                     // SAFETY: the child has not been reaped, so the id is still its own.
                     unsafe { libc::kill(self.child.id().cast_signed(), signal) };
                 }

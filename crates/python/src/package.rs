@@ -8,9 +8,28 @@ macro_rules! modules {
 
 /// The modules of the package `gdb`, and their text.
 pub const MODULES: &[(&str, &str)] = modules![
-    "__init__", "_breakpoints", "_commands", "_constants", "_errors", "_events", "_extensions",
-    "_frames", "_functions", "_gpu", "_link", "_manage", "_objfiles", "_scripts", "_symbols",
-    "_threads", "_types", "_values", "events", "printing", "types", "xmethod"
+    "__init__",
+    "_breakpoints",
+    "_commands",
+    "_constants",
+    "_errors",
+    "_events",
+    "_extensions",
+    "_frames",
+    "_functions",
+    "_gpu",
+    "_link",
+    "_manage",
+    "_objfiles",
+    "_scripts",
+    "_symbols",
+    "_threads",
+    "_types",
+    "_values",
+    "events",
+    "printing",
+    "types",
+    "xmethod"
 ];
 
 /// Reads those modules from the socket, makes them importable, and serves.

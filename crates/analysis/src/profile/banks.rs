@@ -72,13 +72,15 @@ impl LdsAccess {
             _ => false,
         };
         let is_usual_wave = self.chip.generation == Generation::Gfx9 || self.wave_size == 32;
-        let is_aligned = self.lanes.iter().all(|lane| self.addresses[lane as usize].is_multiple_of(self.bytes));
+        let is_aligned =
+            self.lanes.iter().all(|lane| self.addresses[lane as usize].is_multiple_of(self.bytes));
         !(is_measured && is_usual_wave && is_aligned)
     }
 
     /// Each lane's address; `None` for an inactive lane.
     pub fn by_lane(&self) -> impl Iterator<Item = Option<u32>> {
-        (0..self.wave_size).map(|lane| self.lanes.contains(lane).then(|| self.addresses[lane as usize]))
+        (0..self.wave_size)
+            .map(|lane| self.lanes.contains(lane).then(|| self.addresses[lane as usize]))
     }
 
     /// The numbers of the words that a lane touches.
@@ -102,8 +104,11 @@ impl LdsAccess {
     pub fn collisions(&self) -> Vec<Collision> {
         let mut collisions = Vec::new();
         for (phase, lanes) in self.phases().enumerate() {
-            for (cycles, bank) in self.demand(lanes).into_iter().zip(0..).filter(|&(cycles, _)| cycles > 1) {
-                let in_bank = |&lane: &u32| self.words(lane).any(|word| word % self.banks() == bank);
+            for (cycles, bank) in
+                self.demand(lanes).into_iter().zip(0..).filter(|&(cycles, _)| cycles > 1)
+            {
+                let in_bank =
+                    |&lane: &u32| self.words(lane).any(|word| word % self.banks() == bank);
                 let lanes = LaneMask(lanes.0 & self.lanes.0).iter().filter(in_bank).collect();
                 collisions.push(Collision { phase, bank, lanes, cycles });
             }
@@ -148,8 +153,16 @@ mod tests {
 
     fn read(chip: &str, bytes: u32, address: fn(u32) -> u32) -> LdsAccess {
         let chip = Chip::from_name(chip).unwrap();
-        let (wave_size, addresses) = (chip.default_wave_size(), std::array::from_fn(|lane| address(lane as u32)));
-        LdsAccess { chip, wave_size, kind: Access::Read, bytes, lanes: LaneMask::first(wave_size), addresses }
+        let (wave_size, addresses) =
+            (chip.default_wave_size(), std::array::from_fn(|lane| address(lane as u32)));
+        LdsAccess {
+            chip,
+            wave_size,
+            kind: Access::Read,
+            bytes,
+            lanes: LaneMask::first(wave_size),
+            addresses,
+        }
     }
 
     fn cycles(access: &LdsAccess) -> (u64, u64, u32) {
@@ -159,9 +172,14 @@ mod tests {
 
     #[test]
     fn phases_are_the_measured_ones() {
-        let phases = |chip, bytes| read(chip, bytes, |_| 0).phases().map(|lanes| lanes.to_string()).collect::<Vec<_>>();
+        let phases = |chip, bytes| {
+            read(chip, bytes, |_| 0).phases().map(|lanes| lanes.to_string()).collect::<Vec<_>>()
+        };
         assert_eq!(phases("gfx942", 4), ["0-31", "32-63"]);
-        assert_eq!(phases("gfx942", 16)[..5], ["0-3 20-23", "4-7 16-19", "8-11 28-31", "12-15 24-27", "32-35 52-55"]);
+        assert_eq!(
+            phases("gfx942", 16)[..5],
+            ["0-3 20-23", "4-7 16-19", "8-11 28-31", "12-15 24-27", "32-35 52-55"]
+        );
         assert_eq!(phases("gfx950", 4), ["0-63"]);
         assert_eq!(phases("gfx950", 16)[..2], ["0-3 12-15 20-27", "4-11 16-19 28-31"]);
         assert_eq!(phases("gfx1100", 8), ["0-15", "16-31"]);
@@ -175,9 +193,16 @@ mod tests {
         assert_eq!(cycles(&read("gfx942", 4, |_| 8)), (2, 2, 1));
         assert_eq!(cycles(&read("gfx942", 4, |lane| 128 * lane)), (64, 2, 32));
         assert_eq!(cycles(&read("gfx950", 4, |lane| 128 * lane)), (32, 1, 32));
-        let few = LdsAccess { lanes: LaneMask(0b1011), ..read("gfx1100", 4, |lane| 4 + 128 * lane) };
-        assert_eq!(few.describe_collisions("", 1), "bank 1: lanes 0-1 3 take 3 cycles in phase 0\n");
-        assert_eq!(cycles(&LdsAccess { kind: Access::ReadWrite, ..read("gfx1100", 4, |_| 0) }), (32, 1, 32));
+        let few =
+            LdsAccess { lanes: LaneMask(0b1011), ..read("gfx1100", 4, |lane| 4 + 128 * lane) };
+        assert_eq!(
+            few.describe_collisions("", 1),
+            "bank 1: lanes 0-1 3 take 3 cycles in phase 0\n"
+        );
+        assert_eq!(
+            cycles(&LdsAccess { kind: Access::ReadWrite, ..read("gfx1100", 4, |_| 0) }),
+            (32, 1, 32)
+        );
     }
 
     #[test]

@@ -147,7 +147,8 @@ impl Observer for Profiler {
         for access in step.accesses.iter().filter(|access| !access.scalar) {
             match access.space {
                 Space::Global => {
-                    let (lines, ideal) = coalescing::lines(access, line_bytes(step.instruction.chip));
+                    let (lines, ideal) =
+                        coalescing::lines(access, line_bytes(step.instruction.chip));
                     let counts = &mut self.harvest.instructions[step.site].1;
                     counts.global_lines += lines;
                     counts.ideal_global_lines += ideal;

@@ -43,7 +43,8 @@ impl Blocks {
     /// Tells the events whose time has come. One block's events stay in order, so a block that is
     /// handed out again before its stream has freed it is allocated only then.
     pub fn tell(&mut self, queues: &[Queue], simulator: &mut Simulator) {
-        let is_ahead = |(id, packet)| queues.iter().any(|queue| queue.id == id && queue.next <= packet);
+        let is_ahead =
+            |(id, packet)| queues.iter().any(|queue| queue.id == id && queue.next <= packet);
         let mut held = BTreeSet::new();
         self.waiting.retain(|waiting| {
             if held.contains(&waiting.address) || waiting.after.is_some_and(is_ahead) {

@@ -95,7 +95,7 @@ impl Client {
             copies: Vec::new(),
             blocked: Blocked::No,
             blocks: Blocks::default(),
- hostcalls: Hostcalls::default(),
+            hostcalls: Hostcalls::default(),
             outbox: Outbox::default(),
             events: [Event::Connected].into(),
             stage: None,

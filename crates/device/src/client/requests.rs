@@ -58,7 +58,9 @@ impl Client {
                 Reply::Done
             }),
             Request::AllocateBlock { address, bytes, stack } => {
-                let room = memory.region_at(address).map(|(start, it)| (start + it.bytes).saturating_sub(address));
+                let room = memory
+                    .region_at(address)
+                    .map(|(start, it)| (start + it.bytes).saturating_sub(address));
                 if room.is_some_and(|room| bytes <= room) {
                     self.blocks.allocate(address, bytes, stack);
                     self.blocks.tell(&self.queues, &mut memory.simulator);

@@ -60,11 +60,23 @@ impl Reporter<'_> {
         let mut groups: Vec<_> = groups.into_iter().collect();
         groups.sort_by_key(|(_, members)| std::cmp::Reverse(members.len()));
         let dispatch = &waves[0].dispatch;
-        let kernel = self.program.describe(dispatch.entry).map_or("??".into(), |(name, _)| printable(&name));
-        let mut text = format!("Dispatch {} of {kernel} has {}:\n", dispatch.id.0, counted(waves.len() as u64, "wave"));
+        let kernel =
+            self.program.describe(dispatch.entry).map_or("??".into(), |(name, _)| printable(&name));
+        let mut text = format!(
+            "Dispatch {} of {kernel} has {}:\n",
+            dispatch.id.0,
+            counted(waves.len() as u64, "wave")
+        );
         for (([one, many], place), members) in groups {
-            let (count, verb) = (counted(members.len() as u64, "wave"), if members.len() == 1 { one } else { many });
-            text += &format!("  {count} {verb} at {place}{}\n    {}\n", self.subject(&members), names(&members));
+            let (count, verb) = (
+                counted(members.len() as u64, "wave"),
+                if members.len() == 1 { one } else { many },
+            );
+            text += &format!(
+                "  {count} {verb} at {place}{}\n    {}\n",
+                self.subject(&members),
+                names(&members)
+            );
         }
         text
     }
@@ -81,19 +93,29 @@ impl Reporter<'_> {
 
     /// What the waves spin on, if they do.
     fn subject(&mut self, members: &[&Resident]) -> String {
-        let Some((first, polled)) = members.iter().find_map(|&each| Some((each, polled(each)?))) else {
+        let Some((first, polled)) = members.iter().find_map(|&each| Some((each, polled(each)?)))
+        else {
             let spins = matches!(members[0].standing.activity, Activity::Spinning(_));
             return if spins { ", in a loop that never ends".into() } else { String::new() };
         };
-        let addresses: HashSet<_> = members.iter().filter_map(|each| Some(self::polled(each)?.address)).collect();
-        let among = if addresses.len() > 1 { format!("{} addresses, such as ", addresses.len()) } else { String::new() };
+        let addresses: HashSet<_> =
+            members.iter().filter_map(|each| Some(self::polled(each)?.address)).collect();
+        let among = if addresses.len() > 1 {
+            format!("{} addresses, such as ", addresses.len())
+        } else {
+            String::new()
+        };
         let name = polled::name(self.program, &first.dispatch, polled, self.memory);
         let writer = match &polled.writer {
             Writer::Unknown => String::new(),
             Writer::Nobody => ", not written since the dispatch began".into(),
             Writer::Host => ", last written by the host".into(),
             Writer::Wave { group, index_in_group, pc, .. } => {
-                format!(", last written by wave {}/{index_in_group} at {}", position(*group), self.place(*pc, &[]))
+                format!(
+                    ", last written by wave {}/{index_in_group} at {}",
+                    position(*group),
+                    self.place(*pc, &[])
+                )
             }
         };
         format!(" on {among}{}{writer}; it holds {}", printable(&name), polled.value)
@@ -124,7 +146,8 @@ fn position([x, y, z]: Dim3) -> String {
 
 /// `(0,0,0)/1-3 (1,0,0)/1-3 ...`: work-groups, and waves in them.
 fn names(members: &[&Resident]) -> String {
-    let mut waves: Vec<_> = members.iter().map(|each| (each.wave.group, each.wave.index_in_group)).collect();
+    let mut waves: Vec<_> =
+        members.iter().map(|each| (each.wave.group, each.wave.index_in_group)).collect();
     waves.sort_unstable_by_key(|&([x, y, z], index)| (z, y, x, index));
     let runs = waves.chunk_by(|a, b| a.0 == b.0 && a.1 + 1 == b.1);
     let name = |run: &[(Dim3, u32)]| match run {

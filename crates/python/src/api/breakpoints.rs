@@ -56,7 +56,8 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
     }
     let id = BreakpointId(call.get(0)?);
     let breakpoint = call.session.engine.breakpoint(id).ok().cloned();
-    let breakpoint = breakpoint.ok_or_else(|| raise("RuntimeError", format!("Breakpoint {id} is invalid.")))?;
+    let breakpoint =
+        breakpoint.ok_or_else(|| raise("RuntimeError", format!("Breakpoint {id} is invalid.")))?;
     match name {
         "describe" => return Ok(describe(&breakpoint)),
         "mention" => breakpoints::mention(call.session, &breakpoint),
@@ -94,7 +95,9 @@ fn change(call: &mut Call, name: &str, Breakpoint { id, mut options, .. }: Break
 fn create(call: &mut Call) -> Result<Json> {
     let (text, watched): (String, Option<Access>) = (call.text(0)?, call.get(1)?);
     let (kind, condition) = match watched {
-        Some(access) => (BreakpointKind::Watch { expression: text, access, by_location: false }, None),
+        Some(access) => {
+            (BreakpointKind::Watch { expression: text, access, by_location: false }, None)
+        }
         None => {
             let (location, condition) = split_condition(text.trim())?;
             (BreakpointKind::Code { location }, condition)

@@ -12,7 +12,13 @@ use crate::handles::Held;
 impl Call<'_, '_> {
     fn give_frame(&self, frame: &Frame) -> Json {
         let Focus { thread, lane, .. } = frame.focus;
-        let identity = format!("{},{thread},{lane},{},{:#x},{}", self.python.runs.get(), frame.id.stack, frame.id.code, frame.id.inline_depth);
+        let identity = format!(
+            "{},{thread},{lane},{},{:#x},{}",
+            self.python.runs.get(),
+            frame.id.stack,
+            frame.id.code,
+            frame.id.inline_depth
+        );
         json!([self.hold(Held::Frame(frame.focus, frame.id)), identity])
     }
 
@@ -23,7 +29,9 @@ impl Call<'_, '_> {
         if let Some(frame) = engine.frame(focus).ok().filter(|frame| frame.id == id) {
             return Ok(frame);
         }
-        let focus = engine.find_frame(focus.at_level(0), id).ok_or_else(|| raise("error", "Frame is invalid."))?;
+        let focus = engine
+            .find_frame(focus.at_level(0), id)
+            .ok_or_else(|| raise("error", "Frame is invalid."))?;
         Ok(engine.frame(focus)?)
     }
 }
@@ -35,16 +43,21 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
             let focus = focus.ok_or_else(|| raise("error", "No frame is currently selected."))?;
             call.session.engine.frame(if name == "newest" { focus.at_level(0) } else { focus })?
         }
-        "of_lane" => call.session.engine.frame(Focus { thread: ThreadId(call.get(0)?), lane: call.get(1)?, level: 0 })?,
+        "of_lane" => call.session.engine.frame(Focus {
+            thread: ThreadId(call.get(0)?),
+            lane: call.get(1)?,
+            level: 0,
+        })?,
         "is_valid" => return Ok(call.frame().is_ok().into()),
         "registers" => {
-            let registers = call.session.engine.registers(call.get::<Option<u32>>(0)?.map(ThreadId))?;
+            let registers =
+                call.session.engine.registers(call.get::<Option<u32>>(0)?.map(ThreadId))?;
             return Ok(registers.iter().map(ToString::to_string).collect());
         }
         "disassemble" => {
             let address = call.get(0)?;
             let instruction = commands::code::instruction_at(call.session, address)?;
-            return Ok(json!([instruction.text.plain(), instruction.end() - address]));
+            return Ok(json!([instruction.text, instruction.end() - address]));
         }
         _ => return call.frame().and_then(|frame| inspect(call, name, frame)),
     };
@@ -70,15 +83,25 @@ fn inspect(call: &mut Call, name: &str, frame: Frame) -> Result<Json> {
         }),
         "relative" => {
             let level = focus.level.checked_add_signed(call.get(1)?);
-            let relative = level.and_then(|level| call.session.engine.frame(focus.at_level(level)).ok());
+            let relative =
+                level.and_then(|level| call.session.engine.frame(focus.at_level(level)).ok());
             relative.map_or(Json::Null, |frame| call.give_frame(&frame))
         }
-        "has_failed" => call.session.engine.backtrace(focus, 2).map(|t| t.frames.len() < 2 && t.failure.is_some())?.into(),
+        "has_failed" => call
+            .session
+            .engine
+            .backtrace(focus, 2)
+            .map(|t| t.frames.len() < 2 && t.failure.is_some())?
+            .into(),
         "block" => call.give_block(frame.block),
         "function" => call.give_symbol(frame.function),
         "line" => {
             let row = call.session.engine.program().line_at(frame.lookup_pc).map(|line| line.range);
-            call.give_line(frame.source, row.as_ref().map_or(frame.pc, |row| row.start), row.map(|row| row.end))
+            call.give_line(
+                frame.source,
+                row.as_ref().map_or(frame.pc, |row| row.start),
+                row.map(|row| row.end),
+            )
         }
         "select" => call.session.engine.select(focus)?.into(),
         "register" => {
@@ -92,17 +115,26 @@ fn inspect(call: &mut Call, name: &str, frame: Frame) -> Result<Json> {
             give(call, focus, |cx| Value::of_symbol(cx, &symbol))?
         }
         "read_variable" => {
-            let scope = if call.arguments[2].is_null() { frame.block.map(Scope::from).unwrap_or_default() } else { call.scope(2)? };
+            let scope = if call.arguments[2].is_null() {
+                frame.block.map(Scope::from).unwrap_or_default()
+            } else {
+                call.scope(2)?
+            };
             let name = call.text(1)?;
             let symbol = call.session.engine.program().lookup(&name, &scope);
-            let symbol = symbol.ok_or_else(|| raise("ValueError", format!("Variable '{name}' not found.")))?;
+            let symbol = symbol
+                .ok_or_else(|| raise("ValueError", format!("Variable '{name}' not found.")))?;
             give(call, focus, |cx| Value::of_symbol(cx, &symbol))?
         }
         _ => return Err(unknown(name)),
     })
 }
 
-fn give(call: &mut Call, focus: Focus, make: impl FnOnce(&mut dyn values::Context) -> values::Result<Value>) -> Result<Json> {
+fn give(
+    call: &mut Call,
+    focus: Focus,
+    make: impl FnOnce(&mut dyn values::Context) -> values::Result<Value>,
+) -> Result<Json> {
     let value = make(&mut call.session.engine.context_at(focus))?;
     call.lane = Some(focus);
     Ok(call.give_value(value))

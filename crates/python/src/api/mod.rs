@@ -34,7 +34,12 @@ pub struct Call<'a, 'b> {
     lane: Option<engine::Focus>,
 }
 
-pub fn serve(session: &mut Session, python: &Rc<Python>, name: &str, arguments: Json) -> Result<Json> {
+pub fn serve(
+    session: &mut Session,
+    python: &Rc<Python>,
+    name: &str,
+    arguments: Json,
+) -> Result<Json> {
     let mut call = Call::new(session, python, arguments);
     let (module, name) = name.split_once('.').unwrap_or_default();
     let serve = match module {
@@ -65,7 +70,8 @@ impl<'a, 'b> Call<'a, 'b> {
     }
 
     fn get<T: DeserializeOwned>(&self, index: usize) -> Result<T> {
-        T::deserialize(&self.arguments[index]).map_err(|error| raise("TypeError", error.to_string()))
+        T::deserialize(&self.arguments[index])
+            .map_err(|error| raise("TypeError", error.to_string()))
     }
 
     fn text(&self, index: usize) -> Result<String> {
@@ -87,7 +93,10 @@ fn stale() -> Error {
 
 fn to_hex(bytes: &[u8]) -> Json {
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect::<String>().into()
+    digits
+        .map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)]))
+        .collect::<String>()
+        .into()
 }
 
 fn from_hex(text: &str) -> Vec<u8> {

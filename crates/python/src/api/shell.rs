@@ -1,6 +1,9 @@
 //! Running commands, writing text, and the commands, settings and functions that scripts define.
 
-use commands::{Class, Command, Completions, Result, Session, Setting, SettingKind, SettingValue, Stream, complete, words};
+use commands::{
+    Class, Command, Completions, Result, Session, Setting, SettingKind, SettingValue, Stream,
+    complete, words,
+};
 use serde_json::{Value as Json, json};
 
 use super::{Call, raise, unknown};
@@ -19,7 +22,9 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
     match name {
         "execute" => return execute(call),
         "write" => {
-            call.session.shell.write(if call.get(0)? { Stream::Error } else { Stream::Output }, &call.text(1)?);
+            call.session
+                .shell
+                .write(if call.get(0)? { Stream::Error } else { Stream::Output }, &call.text(1)?);
             call.session.check_interrupt()?;
         }
         "flush" => call.session.flush(),
@@ -35,7 +40,9 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
         "store_parameter" => {
             let (setting, text) = (setting(call)?, call.text(1)?);
             setting.store(match setting.kind() {
-                SettingKind::Text | SettingKind::EscapedText | SettingKind::Filename => SettingValue::Text(text),
+                SettingKind::Text | SettingKind::EscapedText | SettingKind::Filename => {
+                    SettingValue::Text(text)
+                }
                 kind => kind.parse(call.session, &text)?,
             });
         }
@@ -70,7 +77,10 @@ fn execute(call: &mut Call) -> Result<Json> {
 
 fn setting(call: &Call) -> Result<std::rc::Rc<Setting>> {
     let name = call.text(0)?;
-    call.session.shell.setting(&name).ok_or_else(|| raise("RuntimeError", format!("Could not find parameter `{name}'.")))
+    call.session
+        .shell
+        .setting(&name)
+        .ok_or_else(|| raise("RuntimeError", format!("Could not find parameter `{name}'.")))
 }
 
 fn parameter_value(value: SettingValue) -> Json {
@@ -86,7 +96,8 @@ fn parameter_value(value: SettingValue) -> Json {
 fn check_prefix(call: &Call, name: &str) -> Result<String> {
     let Some((prefix, last)) = name.rsplit_once(' ') else { return Ok(name.into()) };
     let found = call.session.shell.find(prefix);
-    let found = found.map_err(|_| raise("RuntimeError", format!("Could not find command prefix {prefix}.")))?;
+    let found = found
+        .map_err(|_| raise("RuntimeError", format!("Could not find command prefix {prefix}.")))?;
     Ok(format!("{} {last}", found.name()))
 }
 
@@ -112,7 +123,12 @@ fn add_command(call: &mut Call) -> Result {
     };
     let complete = move |session: &mut Session, text: &str| {
         let word = text.rsplit(' ').next().unwrap_or_default();
-        let answer = Python::of(session).call_back(incarnation, session, "complete_command", json!([key, text, word]));
+        let answer = Python::of(session).call_back(
+            incarnation,
+            session,
+            "complete_command",
+            json!([key, text, word]),
+        );
         completions(session, text, answer.unwrap_or_default())
     };
     call.session.shell.add(match call.get(4)? {
@@ -138,15 +154,23 @@ fn completions(session: &mut Session, text: &str, answer: Json) -> Completions {
 
 fn add_parameter(call: &mut Call) -> Result {
     let (key, name, help) = (call.get::<u32>(0)?, call.text(1)?, call.text(3)?);
-    let number = |range| Setting::new(&name, SettingKind::Integer(range), SettingValue::Integer(0), &help);
+    let number =
+        |range| Setting::new(&name, SettingKind::Integer(range), SettingValue::Integer(0), &help);
     let setting = match call.text(2)?.as_str() {
         "BOOLEAN" => Setting::boolean(&name, false, &help),
         "AUTO_BOOLEAN" => Setting::auto_boolean(&name, &help),
-        "UINTEGER" | "INTEGER" => Setting::new(&name, SettingKind::Limit { unlimited_as: 0 }, SettingValue::Unlimited, &help),
+        "UINTEGER" | "INTEGER" => Setting::new(
+            &name,
+            SettingKind::Limit { unlimited_as: 0 },
+            SettingValue::Unlimited,
+            &help,
+        ),
         "ZINTEGER" => number(i32::MIN.into()..=i32::MAX.into()),
         "ZUINTEGER" => number(0..=u32::MAX.into()),
         "ZUINTEGER_UNLIMITED" => Setting::limit_from_zero(&name, 0, &help),
-        "STRING" => Setting::new(&name, SettingKind::EscapedText, SettingValue::Text(String::new()), &help),
+        "STRING" => {
+            Setting::new(&name, SettingKind::EscapedText, SettingValue::Text(String::new()), &help)
+        }
         "FILENAME" | "OPTIONAL_FILENAME" => Setting::filename(&name, "", &help),
         "ENUM" => {
             let choices: Vec<String> = call.get(4)?;
@@ -157,13 +181,15 @@ fn add_parameter(call: &mut Call) -> Result {
     };
     let incarnation = call.python.incarnation();
     let changed = move |session: &mut Session, _: &SettingValue| {
-        Python::of(session).call_back(incarnation, session, "parameter_changed", json!([key])).map(drop)
+        Python::of(session)
+            .call_back(incarnation, session, "parameter_changed", json!([key]))
+            .map(drop)
     };
-    let show = move |session: &mut Session, value: &SettingValue| {
-        match Python::of(session).call_back(incarnation, session, "show_parameter", json!([key, value.to_string()])) {
-            Ok(text) => text.as_str().unwrap_or_default().into(),
-            Err(error) => error.to_string(),
-        }
+    let show = move |session: &mut Session, value: &SettingValue| match Python::of(session)
+        .call_back(incarnation, session, "show_parameter", json!([key, value.to_string()]))
+    {
+        Ok(text) => text.as_str().unwrap_or_default().into(),
+        Err(error) => error.to_string(),
     };
     call.session.shell.add_setting(setting.on_change(changed).shows_with(show));
     Ok(())

@@ -26,7 +26,11 @@ impl Call<'_, '_> {
 
     /// That of the block in this argument, or with none the selected frame's.
     pub(super) fn scope(&mut self, index: usize) -> Result<Scope> {
-        if self.arguments[index].is_null() { Ok(self.context().scope()) } else { Ok(self.block(index)?.into()) }
+        if self.arguments[index].is_null() {
+            Ok(self.context().scope())
+        } else {
+            Ok(self.block(index)?.into())
+        }
     }
 
     pub(super) fn give_symbol(&self, symbol: Option<Symbol>) -> Json {
@@ -48,7 +52,8 @@ impl Call<'_, '_> {
     pub(super) fn give_block(&self, block: Option<Block>) -> Json {
         block.map_or(Json::Null, |block| {
             let ranges = block.ranges();
-            let (start, end) = (ranges.iter().map(|r| r.start).min(), ranges.iter().map(|r| r.end).max());
+            let (start, end) =
+                (ranges.iter().map(|r| r.start).min(), ranges.iter().map(|r| r.end).max());
             let depth = std::iter::successors(block.parent(), Block::parent).count();
             json!([self.hold(Held::Block(block)), start, end, depth])
         })
@@ -59,7 +64,12 @@ impl Call<'_, '_> {
     }
 
     /// The file, the line, and the range of its code.
-    pub(super) fn give_line(&self, position: Option<Position>, start: u64, end: Option<u64>) -> Json {
+    pub(super) fn give_line(
+        &self,
+        position: Option<Position>,
+        start: u64,
+        end: Option<u64>,
+    ) -> Json {
         let objfile = self.session.engine.program().module_at(start).map(Module::name);
         let line = position.as_ref().map_or(0, |position| position.line);
         json!([position.map(|position| self.give_file(position.file)), objfile, line, start, end])
@@ -85,9 +95,17 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
         "lookup" => {
             let (name, scope, is_tag) = (call.text(0)?, call.scope(1)?, call.get(2)?);
             let program = call.session.engine.program();
-            call.give_symbol(if is_tag { program.tag_symbol(&name, &scope) } else { program.lookup(&name, &scope) })
+            call.give_symbol(if is_tag {
+                program.tag_symbol(&name, &scope)
+            } else {
+                program.lookup(&name, &scope)
+            })
         }
-        "definitions" => program.definitions(&call.text(0)?).into_iter().map(|s| call.give_symbol(Some(s))).collect(),
+        "definitions" => program
+            .definitions(&call.text(0)?)
+            .into_iter()
+            .map(|s| call.give_symbol(Some(s)))
+            .collect(),
         "type" => call.give_type(&call.symbol(0)?.ty()),
         "value" => {
             let symbol = call.symbol(0)?;
@@ -101,15 +119,20 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
         "block_at" => call.give_block(program.block_at(call.get(0)?)),
         "block_parent" => call.give_block(call.block(0)?.parent()),
         "block_function" => call.give_symbol(call.block(0)?.function()),
-        "block_symbols" => call.block(0)?.symbols().into_iter().map(|s| call.give_symbol(Some(s))).collect(),
+        "block_symbols" => {
+            call.block(0)?.symbols().into_iter().map(|s| call.give_symbol(Some(s))).collect()
+        }
         "unit_symbols" => {
-            let symbols = call.block(0)?.outermost().function().map(|function| function.neighbours());
+            let symbols =
+                call.block(0)?.outermost().function().map(|function| function.neighbours());
             symbols.into_iter().flatten().map(|symbol| call.give_symbol(Some(symbol))).collect()
         }
         "line_at" => {
             let pc = call.get(0)?;
             match program.line_at(pc) {
-                Some(line) => call.give_line(Some(line.position()), line.range.start, Some(line.range.end)),
+                Some(line) => {
+                    call.give_line(Some(line.position()), line.range.start, Some(line.range.end))
+                }
                 None => call.give_line(None, pc, None),
             }
         }
@@ -120,16 +143,25 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
         }
         "split_location" => {
             let text = call.text(0)?;
-            let rest = if text.trim_start().starts_with('*') { "" } else { symbols::Spec::parse(&text)?.1 };
+            let rest = if text.trim_start().starts_with('*') {
+                ""
+            } else {
+                symbols::Spec::parse(&text)?.1
+            };
             json!([text[..text.len() - rest.len()].trim(), rest])
         }
         "full_name" => source::full_name(call.session, &call.file(0)?).to_string_lossy().into(),
         "producer" => json!(program.compilation_of(&call.file(0)?).map(|unit| unit.producer)),
-        "lines" => program.lines_of(&call.file(0)?).iter().map(|row| json!([row.line, row.range.start])).collect(),
+        "lines" => program
+            .lines_of(&call.file(0)?)
+            .iter()
+            .map(|row| json!([row.line, row.range.start]))
+            .collect(),
         "objfiles" => program.modules().iter().map(describe_module).collect(),
         "objfile_at" => json!(program.module_at(call.get(0)?).map(Module::name)),
         "format_address" => {
-            let (address, options) = (machine::Address::global(call.get(0)?), call.session.engine.values.print);
+            let (address, options) =
+                (machine::Address::global(call.get(0)?), call.session.engine.values.print);
             values::format_address(&call.context(), address, &options).into()
         }
         _ => return Err(unknown(name)),

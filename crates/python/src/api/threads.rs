@@ -17,7 +17,8 @@ impl Call<'_, '_> {
     fn thread(&mut self) -> Result<Thread> {
         let (run, number): (u32, u32) = self.get(0)?;
         let thread = self.session.engine.thread(ThreadId(number)).ok();
-        let is_alive = |thread: &Thread| run == self.python.runs.get() && thread.state != ThreadState::Exited;
+        let is_alive =
+            |thread: &Thread| run == self.python.runs.get() && thread.state != ThreadState::Exited;
         thread.filter(is_alive).ok_or_else(|| raise("RuntimeError", "Thread no longer exists."))
     }
 
@@ -36,7 +37,8 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
         }),
         "all" if !engine.is_live() => json!([]),
         "all" => {
-            let threads = engine.threads()?.into_iter().filter(|thread| thread.state != ThreadState::Exited);
+            let threads =
+                engine.threads()?.into_iter().filter(|thread| thread.state != ThreadState::Exited);
             threads.map(|thread| call.give_thread(&thread)).collect()
         }
         "selected" => {
@@ -44,7 +46,9 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
             thread.map_or(Json::Null, |thread| call.give_thread(&thread))
         }
         "dispatches" if !engine.is_live() => json!([]),
-        "dispatches" => engine.dispatches()?.iter().map(|dispatch| call.give_dispatch(dispatch)).collect(),
+        "dispatches" => {
+            engine.dispatches()?.iter().map(|dispatch| call.give_dispatch(dispatch)).collect()
+        }
         "is_valid" => call.thread().is_ok().into(),
         _ => call.thread().and_then(|thread| inspect(call, name, &thread))?,
     })
@@ -80,7 +84,9 @@ fn inspect(call: &mut Call, name: &str, thread: &Thread) -> Result<Json> {
         "lanes" => {
             let states = call.session.engine.lanes(thread.id)?.into_iter().zip(0..);
             let used = states.filter(|(state, _)| *state != LaneState::Unused);
-            let describe = |(state, lane)| json!([state == LaneState::Active, thread.wave().map(|wave| wave.work_item(lane))]);
+            let describe = |(state, lane)| {
+                json!([state == LaneState::Active, thread.wave().map(|wave| wave.work_item(lane))])
+            };
             used.map(describe).collect()
         }
         "evaluate" => evaluate_in_lanes(call, thread)?,
@@ -98,7 +104,8 @@ fn evaluate_in_lanes(call: &mut Call, thread: &Thread) -> Result<Json> {
         if !thread.used_lanes().contains(lane) {
             return Err(raise("ValueError", format!("The wave has no lane {lane}.")));
         }
-        let value = expression.evaluate(&mut call.session.engine.context_at(focus.in_lane(lane)))?;
+        let value =
+            expression.evaluate(&mut call.session.engine.context_at(focus.in_lane(lane)))?;
         call.lane = Some(focus.in_lane(lane));
         // It is read now, before the wave moves on; what cannot be read fails when it is used.
         let _ = value.fetch(&mut call.context());

@@ -18,7 +18,9 @@ pub enum Entry<'a> {
 pub fn entries(members: &Members) -> Vec<Entry<'_>> {
     let mut all: Vec<_> = members.bases.iter().map(Entry::Base).collect();
     for position in 0..=members.fields.len() {
-        all.extend(members.statics.iter().filter(|field| field.position == position).map(Entry::Static));
+        all.extend(
+            members.statics.iter().filter(|field| field.position == position).map(Entry::Static),
+        );
         all.extend(members.fields.get(position).map(Entry::Field));
     }
     all
@@ -29,14 +31,20 @@ fn code(ty: &Type) -> &'static str {
     match ty.kind() {
         Kind::Void => "VOID",
         Kind::Bool => "BOOL",
-        Kind::Char { .. } if ty.name().is_some_and(|name| name.starts_with("char") && name.ends_with("_t")) => "CHAR",
+        Kind::Char { .. }
+            if ty.name().is_some_and(|name| name.starts_with("char") && name.ends_with("_t")) =>
+        {
+            "CHAR"
+        }
         Kind::Int { .. } | Kind::Char { .. } => "INT",
         Kind::Float(_) => "FLT",
         Kind::Complex(_) => "COMPLEX",
         Kind::Pointer { .. } | Kind::NullPointer => "PTR",
         Kind::Reference { rvalue: false, .. } => "REF",
         Kind::Reference { rvalue: true, .. } => "RVALUE_REF",
-        Kind::MemberPointer { target, .. } if classify::as_function(target).is_some() => "METHODPTR",
+        Kind::MemberPointer { target, .. } if classify::as_function(target).is_some() => {
+            "METHODPTR"
+        }
         Kind::MemberPointer { .. } => "MEMBERPTR",
         Kind::Array(_) => "ARRAY",
         Kind::Record(record) if record.kind == RecordKind::Union => "UNION",
@@ -77,7 +85,11 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
         "size" => return Ok(call.completed(&ty).size().into()),
         "alignment" => return Ok(ty.alignment().into()),
         "is_signed" => return Ok(classify::is_signed(&ty).into()),
-        "count" => return Ok(json!(classify::as_array(&ty).map(|array| (array.count, array.is_variable_length)))),
+        "count" => {
+            return Ok(json!(
+                classify::as_array(&ty).map(|array| (array.count, array.is_variable_length))
+            ));
+        }
         "equals" => return Ok(is_identical(&ty, &call.ty(1)?).into()),
         "fields" => return fields(call, &call.completed(&ty)),
         "template_argument" => return template_argument(call, &ty),
@@ -107,11 +119,16 @@ fn lookup(call: &mut Call) -> Result<Type> {
     let (text, scope) = (call.text(0)?, call.scope(1)?);
     let program = call.session.engine.program();
     let (keyword, name) = match text.split_once(' ') {
-        Some((keyword @ ("struct" | "class" | "union" | "enum"), name)) => (format!("{keyword} "), name),
+        Some((keyword @ ("struct" | "class" | "union" | "enum"), name)) => {
+            (format!("{keyword} "), name)
+        }
         _ => (String::new(), &*text),
     };
     let found = match keyword.is_empty() {
-        true => Builtin::named(&symbols::canonical(name)).filter(|_| !name.ends_with("_t")).or_else(|| program.lookup_type(name, &scope)).or_else(|| Builtin::named(name)),
+        true => Builtin::named(&symbols::canonical(name))
+            .filter(|_| !name.ends_with("_t"))
+            .or_else(|| program.lookup_type(name, &scope))
+            .or_else(|| Builtin::named(name)),
         false => program.lookup_tag(name, &scope),
     };
     let Some(ty) = found else { bail!("No {keyword}type named {name}.") };
@@ -119,28 +136,41 @@ fn lookup(call: &mut Call) -> Result<Type> {
 }
 
 fn fields(call: &mut Call, ty: &Type) -> Result<Json> {
-    let field = |name: Option<&str>, ty: &Type, bitpos: Option<u64>| {
-        json!({ "name": name.filter(|name| !name.is_empty()), "type": call.give_type(ty), "bitpos": bitpos })
-    };
+    let field = |name: Option<&str>, ty: &Type, bitpos: Option<u64>| json!({ "name": name.filter(|name| !name.is_empty()), "type": call.give_type(ty), "bitpos": bitpos });
     let describe = |entry: &Entry| match entry {
         Entry::Base(base) => {
-            let offset = if let BaseOffset::Fixed(offset) = base.offset { Some(offset.wrapping_mul(8)) } else { None };
+            let offset = if let BaseOffset::Fixed(offset) = base.offset {
+                Some(offset.wrapping_mul(8))
+            } else {
+                None
+            };
             json!([field(base.ty.strip().name(), &base.ty, offset), { "is_base_class": true }])
         }
         Entry::Field(member) => json!([
             field(Some(&member.name), &member.ty, Some(member.bit_offset())),
             { "artificial": member.is_artificial, "bitsize": member.bits.map_or(0, |bits| bits.size) }
         ]),
-        Entry::Static(member) => json!([field(Some(&member.name), &member.ty, None), { "static": true }]),
+        Entry::Static(member) => {
+            json!([field(Some(&member.name), &member.ty, None), { "static": true }])
+        }
     };
     Ok(match ty.kind() {
         Kind::Record(record) => entries(record.members()).iter().map(describe).collect(),
-        Kind::Function(signature) => signature.parameters.iter().map(|ty| json!([field(None, ty, Some(0)), {}])).collect(),
+        Kind::Function(signature) => {
+            signature.parameters.iter().map(|ty| json!([field(None, ty, Some(0)), {}])).collect()
+        }
         Kind::Enum(enumeration) => {
             let enumerators = enumeration.enumerators.iter();
-            enumerators.map(|e| json!([{ "name": e.name }, { "enumval": e.value.to_string() }])).collect()
+            enumerators
+                .map(|e| json!([{ "name": e.name }, { "enumval": e.value.to_string() }]))
+                .collect()
         }
-        _ => return Err(raise("TypeError", "Type is not a structure, union, enum, or function type.")),
+        _ => {
+            return Err(raise(
+                "TypeError",
+                "Type is not a structure, union, enum, or function type.",
+            ));
+        }
     })
 }
 
@@ -153,11 +183,16 @@ fn template_argument(call: &mut Call, ty: &Type) -> Result<Json> {
     let is_complete = described.len() >= spelt.len();
     match (described.get(index).filter(|_| is_complete), spelt.get(index)) {
         (Some(argument), _) => Ok(match &argument.value {
-            Some(bytes) => json!(["value", call.give_value(Value::from_bytes(argument.ty.clone(), bytes))]),
+            Some(bytes) => {
+                json!(["value", call.give_value(Value::from_bytes(argument.ty.clone(), bytes))])
+            }
             None => json!(["type", call.give_type(&argument.ty)]),
         }),
         (None, Some(text)) => Ok(match call.session.engine.evaluate(&format!("({text} *) 0")) {
-            Ok(pointer) => json!(["type", call.give_type(classify::pointee(pointer.ty()).unwrap_or(pointer.ty()))]),
+            Ok(pointer) => json!([
+                "type",
+                call.give_type(classify::pointee(pointer.ty()).unwrap_or(pointer.ty()))
+            ]),
             Err(_) => {
                 let value = call.session.engine.evaluate(text)?;
                 json!(["value", call.give_value(value)])

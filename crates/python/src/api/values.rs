@@ -27,7 +27,8 @@ impl Call<'_, '_> {
     pub fn operand(&mut self, operand: Operand) -> Result<Value> {
         Ok(match operand {
             Operand::Handle(handle) => {
-                let Some(Held::Value(value, lane)) = self.python.handles.borrow().get(handle) else {
+                let Some(Held::Value(value, lane)) = self.python.handles.borrow().get(handle)
+                else {
                     return Err(stale());
                 };
                 self.lane = self.lane.or(lane);
@@ -35,7 +36,9 @@ impl Call<'_, '_> {
             }
             Operand::Bool(truth) => self.truth(truth),
             Operand::Signed(number) => Value::from_integer(Builtin::LongLong.ty(), number.into()),
-            Operand::Unsigned(number) => Value::from_integer(Builtin::UnsignedLongLong.ty(), number.into()),
+            Operand::Unsigned(number) => {
+                Value::from_integer(Builtin::UnsignedLongLong.ty(), number.into())
+            }
             Operand::Float(bits) => Value::double(f64::from_bits(bits)),
             Operand::Text(text) => Value::text(&text),
         })
@@ -61,9 +64,13 @@ impl Call<'_, '_> {
     /// That of the values' own lane while it is stopped, and otherwise the selected frame's.
     pub(super) fn context(&mut self) -> Context<'_> {
         let engine = &mut *self.session.engine;
-        let is_selected = |lane: &Focus| engine.selection().is_some_and(|focus| focus.at_level(0) == lane.at_level(0));
+        let is_selected = |lane: &Focus| {
+            engine.selection().is_some_and(|focus| focus.at_level(0) == lane.at_level(0))
+        };
         let lane = self.lane.filter(|lane| lane.level != 0 || !is_selected(lane));
-        match lane.filter(|lane| engine.thread(lane.thread).is_ok_and(|t| t.state == ThreadState::Stopped)) {
+        match lane.filter(|lane| {
+            engine.thread(lane.thread).is_ok_and(|t| t.state == ThreadState::Stopped)
+        }) {
             Some(lane) => engine.context_at(lane),
             None => engine.context(),
         }
@@ -104,14 +111,22 @@ fn derive(call: &mut Call, name: &str, value: &Value) -> Result<Option<Value>> {
     Ok(Some(match name {
         "copy" => value.clone(),
         "dereference" => value.dereference(&mut call.context())?,
-        "referenced" if classify::is_reference(value.ty()) => value.follow_reference(&mut call.context())?,
-        "referenced" if classify::pointee(value.ty()).is_some() => value.dereference(&mut call.context())?,
-        "referenced" => bail!("Trying to get the referenced value from a value which is neither a pointer nor a reference."),
+        "referenced" if classify::is_reference(value.ty()) => {
+            value.follow_reference(&mut call.context())?
+        }
+        "referenced" if classify::pointee(value.ty()).is_some() => {
+            value.dereference(&mut call.context())?
+        }
+        "referenced" => bail!(
+            "Trying to get the referenced value from a value which is neither a pointer nor a reference."
+        ),
         "reference" => {
             let is_rvalue = call.get(1)?;
             value.reference(&mut call.context(), is_rvalue)?
         }
-        "const" => value.cast(&mut call.context(), &value.ty().qualified(symbols::Qualifiers::CONST))?,
+        "const" => {
+            value.cast(&mut call.context(), &value.ty().qualified(symbols::Qualifiers::CONST))?
+        }
         "cast" => {
             let cast = match call.text(2)?.as_str() {
                 "dynamic" => Cast::Dynamic,
@@ -142,7 +157,8 @@ fn derive(call: &mut Call, name: &str, value: &Value) -> Result<Option<Value>> {
         }
         "call" => {
             let operands: Vec<Operand> = call.get(1)?;
-            let arguments: Result<Vec<_>> = operands.into_iter().map(|one| call.operand(one)).collect();
+            let arguments: Result<Vec<_>> =
+                operands.into_iter().map(|one| call.operand(one)).collect();
             value.call(&mut call.context(), &arguments?)?
         }
         _ => return Ok(None),
@@ -178,8 +194,13 @@ fn inspect(call: &mut Call, name: &str, value: &Value) -> Result<Json> {
         "record" => value.record(&mut call.context())?.into(),
         "format" => {
             let options = print_options(call.session.engine.values.print, &call.get(1)?)?;
-            let options = PrintOptions { follow_references: call.arguments[1]["deref_refs"] == true, ..options };
-            value.fetch(&mut call.context()).or_else(|error| if classify::is_scalar(value.ty()) { Err(error) } else { Ok(()) })?;
+            let options = PrintOptions {
+                follow_references: call.arguments[1]["deref_refs"] == true,
+                ..options
+            };
+            value.fetch(&mut call.context()).or_else(|error| {
+                if classify::is_scalar(value.ty()) { Err(error) } else { Ok(()) }
+            })?;
             values::format_bare(&mut call.context(), value, &options)?.into()
         }
         "string" => string(call, value)?,
@@ -211,7 +232,9 @@ fn operator(symbol: &str) -> Result<Binary> {
 
 fn binary(call: &mut Call, left: &Value) -> Result<Value> {
     let (symbol, right) = (call.text(1)?, call.value(2)?);
-    let is_text = |value: &Value| classify::as_array(value.ty()).is_some_and(|a| !a.is_vector) && value.address().is_none();
+    let is_text = |value: &Value| {
+        classify::as_array(value.ty()).is_some_and(|a| !a.is_vector) && value.address().is_none()
+    };
     if is_text(left) || is_text(&right) {
         bail!("Argument to arithmetic operation not a number or boolean.");
     }
@@ -235,7 +258,9 @@ fn field(call: &mut Call, value: &Value) -> Result<Value> {
         None => value.follow_reference(cx)?,
     };
     let members = owner.members().filter(|_| *object.ty() == owner);
-    let members = members.ok_or_else(|| raise("TypeError", "Invalid lookup for a field not contained in the value."))?;
+    let members = members.ok_or_else(|| {
+        raise("TypeError", "Invalid lookup for a field not contained in the value.")
+    })?;
     Ok(match super::types::entries(members).get(position).ok_or_else(stale)? {
         super::types::Entry::Base(base) => object.base(cx, base)?,
         super::types::Entry::Field(field) => object.field(field),
@@ -245,7 +270,9 @@ fn field(call: &mut Call, value: &Value) -> Result<Value> {
 
 fn print_options(mut options: PrintOptions, given: &Map<String, Json>) -> Result<PrintOptions> {
     for (name, setting) in given {
-        let count = |unlimited: i64| setting.as_i64().filter(|n| *n != unlimited).map_or(usize::MAX, |n| n as usize);
+        let count = |unlimited: i64| {
+            setting.as_i64().filter(|n| *n != unlimited).map_or(usize::MAX, |n| n as usize)
+        };
         let switch = match name.as_str() {
             "raw" => &mut options.raw,
             "pretty_arrays" => &mut options.pretty_arrays,
@@ -265,8 +292,12 @@ fn print_options(mut options: PrintOptions, given: &Map<String, Json>) -> Result
                     "repeat_threshold" => options.repeats = count(0),
                     "format" => {
                         let letter = setting.as_str().and_then(|text| text.parse().ok());
-                        let letter = letter.ok_or_else(|| raise("ValueError", "a single character is required."))?;
-                        let Some(format) = Format::from_letter(letter) else { bail!("Undefined output format \"{letter}\".") };
+                        let letter = letter.ok_or_else(|| {
+                            raise("ValueError", "a single character is required.")
+                        })?;
+                        let Some(format) = Format::from_letter(letter) else {
+                            bail!("Undefined output format \"{letter}\".")
+                        };
                         options.format = Some(format);
                     }
                     _ => {}
@@ -286,14 +317,19 @@ fn string(call: &mut Call, value: &Value) -> Result<Json> {
     let value = value.follow_reference(cx)?;
     let element = value.ty().strip().target().filter(|element| classify::is_integer(element));
     let Some(width) = element.map(symbols::Type::size).filter(|size| (1..=4).contains(size)) else {
-        bail!("Trying to read string with inappropriate type `{}'", values::type_name(value.ty(), cx.language()));
+        bail!(
+            "Trying to read string with inappropriate type `{}'",
+            values::type_name(value.ty(), cx.language())
+        );
     };
     let bound = match value.ty().strip().kind() {
         Kind::Array(array) => array.count.filter(|count| *count > 0),
         _ => None,
     };
     let mut bytes = match (length, bound) {
-        (_, Some(bound)) if length.is_none_or(|length| length <= bound) => value.bytes(cx)?.to_vec(),
+        (_, Some(bound)) if length.is_none_or(|length| length <= bound) => {
+            value.bytes(cx)?.to_vec()
+        }
         (Some(length), _) => {
             let address = value.decay(cx)?.to_address(cx)?;
             super::memory::read(cx, address, length.saturating_mul(width))?
@@ -303,13 +339,18 @@ fn string(call: &mut Call, value: &Value) -> Result<Json> {
             read_terminated(cx, address, width as usize)?
         }
     };
-    let terminator = || bytes.chunks(width as usize).position(|unit| unit.iter().all(|byte| *byte == 0));
+    let terminator =
+        || bytes.chunks(width as usize).position(|unit| unit.iter().all(|byte| *byte == 0));
     let count = length.map(|length| length as usize).or_else(terminator);
     bytes.truncate(count.map_or(usize::MAX, |count| count * width as usize));
     Ok(json!([to_hex(&bytes), width]))
 }
 
-fn read_terminated(machine: &mut dyn Machine, start: machine::Address, width: usize) -> Result<Vec<u8>> {
+fn read_terminated(
+    machine: &mut dyn Machine,
+    start: machine::Address,
+    width: usize,
+) -> Result<Vec<u8>> {
     const CHUNK: u64 = 64;
     let mut bytes = Vec::new();
     loop {

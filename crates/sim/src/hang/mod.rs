@@ -75,7 +75,8 @@ impl Simulator {
                     }
                 };
                 let (wave, pc) = (group.shared.wave_id(index), group.waves[index as usize].pc);
-                standings.push(Standing { wave, pc, activity });
+                let calls = group.waves[index as usize].calls.iter().rev().copied().collect();
+                standings.push(Standing { wave, pc, calls, activity });
             }
         }
         self.find_writers(&mut standings);

@@ -63,7 +63,8 @@ impl Program {
         let pattern = Pattern::new(name, false);
         let mut all = Vec::new();
         for module in self.known_modules() {
-            let entries = module.named(pattern.key()).filter(|die| is_listed(*die) && pattern.matches(*die));
+            let entries =
+                module.named(pattern.key()).filter(|die| is_listed(*die) && pattern.matches(*die));
             all.extend(entries.map(|die| Symbol::new(module, die, None)));
         }
         all

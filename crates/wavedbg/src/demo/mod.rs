@@ -27,7 +27,8 @@ pub fn main(args: &[OsString]) -> Outcome {
 }
 
 fn stop_in_kernel(session: &mut Session) -> commands::Result {
-    let file = LaunchFile::from_memory(LAUNCH, &[("blur.hsaco", CODE)], &session.engine.settings.device)?;
+    let file =
+        LaunchFile::from_memory(LAUNCH, &[("blur.hsaco", CODE)], &session.engine.settings.device)?;
     session.engine.load_launch_file(Path::new("blur.toml"), file)?;
     session.execute_as("start", false)?;
     session.write(WELCOME);

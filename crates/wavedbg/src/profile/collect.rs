@@ -37,7 +37,13 @@ pub struct Collector {
 
 impl Collector {
     pub fn new(traced_group: Option<Dim3>) -> Self {
-        Self { traced_group, objects: Vec::new(), known: HashMap::new(), loads: HashMap::new(), untraced: 0 }
+        Self {
+            traced_group,
+            objects: Vec::new(),
+            known: HashMap::new(),
+            loads: HashMap::new(),
+            untraced: 0,
+        }
     }
 
     pub fn report(self, program: String) -> Report {
@@ -47,9 +53,16 @@ impl Collector {
     fn index_of(&mut self, name: &str, bytes: &[u8]) -> Option<usize> {
         if !self.known.contains_key(bytes) {
             let image = Image::of_code_object(name, bytes);
-            let image = image.inspect_err(|why| eprintln!("wavedbg: warning: {name} is not profiled: {why}")).ok()?;
+            let image = image
+                .inspect_err(|why| eprintln!("wavedbg: warning: {name} is not profiled: {why}"))
+                .ok()?;
             self.known.insert(bytes.into(), self.objects.len());
-            self.objects.push(Object { image, instructions: BTreeMap::new(), kernels: BTreeMap::new(), trace: Vec::new() });
+            self.objects.push(Object {
+                image,
+                instructions: BTreeMap::new(),
+                kernels: BTreeMap::new(),
+                trace: Vec::new(),
+            });
         }
         self.known.get(bytes).copied()
     }
@@ -78,8 +91,10 @@ impl Collector {
     }
 
     fn locate(&mut self, pid: u32, pc: u64) -> Option<(&mut Object, u64)> {
-        let mut places = self.loads.get(&pid)?.iter().map(|load| (load.object, pc.wrapping_sub(load.bias)));
-        let (object, address) = places.find(|&(object, address)| self.objects[object].image.bytes_at(address).is_some())?;
+        let mut places =
+            self.loads.get(&pid)?.iter().map(|load| (load.object, pc.wrapping_sub(load.bias)));
+        let (object, address) = places
+            .find(|&(object, address)| self.objects[object].image.bytes_at(address).is_some())?;
         Some((&mut self.objects[object], address))
     }
 }

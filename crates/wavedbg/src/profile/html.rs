@@ -49,13 +49,22 @@ pub fn write(report: &Report, out: &mut dyn Write) -> Result<()> {
     table(out, "Function", functions.collect())?;
     if !report.lines.is_empty() {
         let lines = report.busiest_lines().into_iter().take(LINES);
-        let lines = lines.map(|line| Row::new(&line.counts, format!("{} &nbsp;{}", Escaped(&line.place), Escaped(&line.text))));
+        let lines = lines.map(|line| {
+            Row::new(
+                &line.counts,
+                format!("{} &nbsp;{}", Escaped(&line.place), Escaped(&line.text)),
+            )
+        });
         writeln!(out, "<h2>Busiest lines</h2>")?;
         table(out, "Line", lines.collect())?;
     }
     pictures(report, out)?;
     writeln!(out, "<h2>Instructions that ran</h2>")?;
-    report.functions.iter().enumerate().try_for_each(|(index, function)| listing(report, index, function, out))
+    report
+        .functions
+        .iter()
+        .enumerate()
+        .try_for_each(|(index, function)| listing(report, index, function, out))
 }
 
 /// Its `heading` and `title` are HTML.
@@ -96,21 +105,27 @@ fn table(out: &mut dyn Write, subject: &str, rows: Vec<Row>) -> Result<()> {
 
 fn listing(report: &Report, index: usize, function: &Function, out: &mut dyn Write) -> Result<()> {
     let mut last_line = None;
-    let rows = function.instructions.iter().map(|Instruction { offset, text, line, counts, .. }| {
-        let new_line = line.filter(|&line| last_line.replace(line) != Some(line)).map(|line| &report.lines[line]);
-        Row {
-            heading: new_line.map(|line| format!("{} &nbsp;{}", Escaped(&line.place), Escaped(&line.text))),
-            id: counts.worst_lds.as_ref().map(|_| format!("f{index}-{offset}")),
-            ..Row::new(counts, format!("+{offset} &nbsp;{}", Escaped(text)))
-        }
-    });
+    let rows =
+        function.instructions.iter().map(|Instruction { offset, text, line, counts, .. }| {
+            let new_line = line
+                .filter(|&line| last_line.replace(line) != Some(line))
+                .map(|line| &report.lines[line]);
+            Row {
+                heading: new_line
+                    .map(|line| format!("{} &nbsp;{}", Escaped(&line.place), Escaped(&line.text))),
+                id: counts.worst_lds.as_ref().map(|_| format!("f{index}-{offset}")),
+                ..Row::new(counts, format!("+{offset} &nbsp;{}", Escaped(text)))
+            }
+        });
     writeln!(out, "<h3 id=f{index}>{}</h3>", Escaped(&function.name))?;
     table(out, "Instruction", rows.collect())
 }
 
 fn pictures(report: &Report, out: &mut dyn Write) -> Result<()> {
     let mut accesses = report.worst(|counts| counts.lds.cycles);
-    accesses.sort_by_key(|(_, instruction)| std::cmp::Reverse(report::lost_lds_cycles(&instruction.counts)));
+    accesses.sort_by_key(|(_, instruction)| {
+        std::cmp::Reverse(report::lost_lds_cycles(&instruction.counts))
+    });
     if accesses.is_empty() {
         return Ok(());
     }
@@ -121,7 +136,8 @@ fn pictures(report: &Report, out: &mut dyn Write) -> Result<()> {
     )?;
     for &(function, instruction) in accesses.iter().take(PICTURES) {
         let Some(access) = &instruction.counts.worst_lds else { continue };
-        let index = report.functions.iter().position(|each| std::ptr::eq(each, function)).unwrap_or(0);
+        let index =
+            report.functions.iter().position(|each| std::ptr::eq(each, function)).unwrap_or(0);
         writeln!(
             out,
             "<figure><figcaption><b>{}</b><br><a href=#f{index}-{}><code>{}</code></a><br><code>{}</code></figcaption>",
@@ -135,7 +151,11 @@ fn pictures(report: &Report, out: &mut dyn Write) -> Result<()> {
     }
     writeln!(out, "</div>")?;
     if accesses.len() > PICTURES {
-        writeln!(out, "<p>{} more instructions use LDS; the listing has their counts.", accesses.len() - PICTURES)?;
+        writeln!(
+            out,
+            "<p>{} more instructions use LDS; the listing has their counts.",
+            accesses.len() - PICTURES
+        )?;
     }
     Ok(())
 }
@@ -154,15 +174,26 @@ fn picture(access: &LdsAccess, out: &mut dyn Write) -> Result<()> {
         writeln!(out, "<rect class=phase x={} width={CELL} height={height} />", lane * CELL)?;
     }
     for lane in (0..lanes).step_by(8) {
-        writeln!(out, "<text x={} y=-4>{}{lane}</text>", lane * CELL, if lane == 0 { "lane " } else { "" })?;
+        writeln!(
+            out,
+            "<text x={} y=-4>{}{lane}</text>",
+            lane * CELL,
+            if lane == 0 { "lane " } else { "" }
+        )?;
     }
     for bank in (0..banks).step_by(8) {
-        writeln!(out, "<text x=-4 y={} text-anchor=end>{}{bank}</text>", (bank + 1) * CELL, if bank == 0 { "bank " } else { "" })?;
+        writeln!(
+            out,
+            "<text x=-4 y={} text-anchor=end>{}{bank}</text>",
+            (bank + 1) * CELL,
+            if bank == 0 { "bank " } else { "" }
+        )?;
     }
     let collisions = access.collisions();
     for lane in access.lanes.iter() {
         for bank in access.words(lane).map(|word| word % banks) {
-            let collides = collisions.iter().any(|each| each.bank == bank && each.lanes.contains(lane));
+            let collides =
+                collisions.iter().any(|each| each.bank == bank && each.lanes.contains(lane));
             writeln!(
                 out,
                 "<rect class={} x={} y={} width={3} height={3}><title>lane {lane}: address {4}, bank {bank}</title></rect>",

@@ -11,7 +11,10 @@ const VERSION: u32 = 1;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> Result<()> {
     let lines = report.busiest_lines().into_iter().map(|line| {
-        with_counts(json!({"file": line.path, "line": line.number, "text": line.text}), &line.counts)
+        with_counts(
+            json!({"file": line.path, "line": line.number, "text": line.text}),
+            &line.counts,
+        )
     });
     let whole = json!({
         "version": VERSION,
@@ -29,7 +32,8 @@ fn with_counts(mut object: Value, counts: &Counts) -> Value {
     object["executions"] = counts.executions.into();
     object["active_lanes"] = report::average_lanes(counts).into();
     if counts.global_lines > 0 {
-        object["global"] = json!({"lines": counts.global_lines, "ideal_lines": counts.ideal_global_lines});
+        object["global"] =
+            json!({"lines": counts.global_lines, "ideal_lines": counts.ideal_global_lines});
     }
     if counts.lds.cycles > 0 {
         object["lds"] = json!({
@@ -77,9 +81,7 @@ fn instruction(report: &Report, instruction: &Instruction) -> Value {
 }
 
 fn worst_access(access: &LdsAccess) -> Value {
-    let collision = |Collision { phase, bank, lanes, cycles }| {
-        json!({"phase": phase, "bank": bank, "cycles": cycles, "lanes": lanes.iter().collect::<Value>()})
-    };
+    let collision = |Collision { phase, bank, lanes, cycles }| json!({"phase": phase, "bank": bank, "cycles": cycles, "lanes": lanes.iter().collect::<Value>()});
     json!({
         "banks": access.banks(),
         "bytes": access.bytes,

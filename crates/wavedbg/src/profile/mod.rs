@@ -50,11 +50,14 @@ pub fn main(args: &[OsString]) -> crate::Outcome {
         Ok(true)
     })?;
     let Some(job) = job else {
-        return crate::disasm::write_out(|out| write!(out, "{USAGE}{}{}", options::HELP, Job::HELP));
+        return crate::disasm::write_out(|out| {
+            write!(out, "{USAGE}{}{}", options::HELP, Job::HELP)
+        });
     };
     // A file that cannot be written is better found before a long run than after it.
     let failed = |path: &PathBuf, error| format!("{}: {error}", path.display());
-    let files = outputs.iter().map(|(path, _)| File::create(path).map_err(|error| failed(path, error)));
+    let files =
+        outputs.iter().map(|(path, _)| File::create(path).map_err(|error| failed(path, error)));
     let files = files.collect::<Result<Vec<_>, _>>()?;
 
     let mut collector = Collector::new(traced_group);
@@ -73,9 +76,12 @@ fn write_all(report: &Report, write: Writer, out: impl Write) -> std::io::Result
 }
 
 fn work_group(text: &str) -> Result<Dim3, Box<dyn Error>> {
-    let numbers: Result<Vec<u32>, _> = text.trim_matches(['(', ')']).split(',').map(|n| n.trim().parse()).collect();
+    let numbers: Result<Vec<u32>, _> =
+        text.trim_matches(['(', ')']).split(',').map(|n| n.trim().parse()).collect();
     match numbers.as_deref() {
-        Ok(numbers @ [_, ..]) if numbers.len() <= 3 => Ok([0, 1, 2].map(|axis| numbers.get(axis).copied().unwrap_or(0))),
+        Ok(numbers @ [_, ..]) if numbers.len() <= 3 => {
+            Ok([0, 1, 2].map(|axis| numbers.get(axis).copied().unwrap_or(0)))
+        }
         _ => Err(format!("--lds-addresses takes a work-group such as 1,0,0, not {text:?}").into()),
     }
 }

@@ -65,7 +65,8 @@ impl Lines {
         let position = image.user_position_at(address)?;
         let (path, number) = (position.file.path().to_string_lossy().into_owned(), position.line);
         let index = *self.indices.entry((path.clone(), number)).or_insert_with(|| {
-            let (place, text) = (Sources::place(&position), self.sources.line(&position).trim().into());
+            let (place, text) =
+                (Sources::place(&position), self.sources.line(&position).trim().into());
             self.lines.push(Line { path, number, place, text, counts: Counts::default() });
             self.lines.len() - 1
         });
@@ -75,9 +76,15 @@ impl Lines {
 }
 
 impl Report {
-    pub fn new(program: String, objects: Vec<Object>, traced_group: Option<Dim3>, untraced: u64) -> Self {
+    pub fn new(
+        program: String,
+        objects: Vec<Object>,
+        traced_group: Option<Dim3>,
+        untraced: u64,
+    ) -> Self {
         let mut lines = Lines::default();
-        let mut functions: Vec<_> = objects.into_iter().flat_map(|object| functions(object, &mut lines)).collect();
+        let mut functions: Vec<_> =
+            objects.into_iter().flat_map(|object| functions(object, &mut lines)).collect();
         functions.sort_by_key(|function| std::cmp::Reverse(function.counts.executions));
         let mut total = Counts::default();
         functions.iter().for_each(|function| total.add(&function.counts));
@@ -85,12 +92,15 @@ impl Report {
     }
 
     pub fn instructions(&self) -> impl Iterator<Item = (&Function, &Instruction)> {
-        self.functions.iter().flat_map(|function| function.instructions.iter().map(move |each| (function, each)))
+        self.functions
+            .iter()
+            .flat_map(|function| function.instructions.iter().map(move |each| (function, each)))
     }
 
     /// The instructions that waste the most of something, and at least some.
     pub fn worst(&self, waste: fn(&Counts) -> u64) -> Vec<(&Function, &Instruction)> {
-        let mut wasteful: Vec<_> = self.instructions().filter(|(_, each)| waste(&each.counts) > 0).collect();
+        let mut wasteful: Vec<_> =
+            self.instructions().filter(|(_, each)| waste(&each.counts) > 0).collect();
         wasteful.sort_by_key(|(_, each)| std::cmp::Reverse(waste(&each.counts)));
         wasteful
     }
@@ -104,7 +114,9 @@ impl Report {
 
     /// `NAME+OFFSET at FILE:LINE`.
     pub fn place(&self, function: &Function, instruction: &Instruction) -> String {
-        let line = instruction.line.map_or(String::new(), |line| format!(" at {}", self.lines[line].place));
+        let line = instruction
+            .line
+            .map_or(String::new(), |line| format!(" at {}", self.lines[line].place));
         format!("{}+{}{line}", function.name, instruction.offset)
     }
 }

@@ -22,17 +22,30 @@ pub fn write(report: &Report, out: &mut dyn Write) -> Result<()> {
     let (dispatches, waves) = launches.fold((0, 0), |sum, each| (sum.0 + each.0, sum.1 + each.1));
     let (chip, waves) = (report.functions[0].chip, counted(waves, "wave"));
     let dispatches = format!("{dispatches} dispatch{}", if dispatches == 1 { "" } else { "es" });
-    writeln!(out, "wavedbg: profile on {chip}: {dispatches}, {waves}, {} wave-instructions", report.total.executions)?;
-    table(out, "Function", report.functions.iter().map(|function| (&function.counts, function.name.clone())).collect())?;
+    writeln!(
+        out,
+        "wavedbg: profile on {chip}: {dispatches}, {waves}, {} wave-instructions",
+        report.total.executions
+    )?;
+    table(
+        out,
+        "Function",
+        report.functions.iter().map(|function| (&function.counts, function.name.clone())).collect(),
+    )?;
     let lines = report.busiest_lines().into_iter();
-    table(out, "Line", lines.map(|line| (&line.counts, format!("{}  {}", line.place, line.text))).collect())?;
+    table(
+        out,
+        "Line",
+        lines.map(|line| (&line.counts, format!("{}  {}", line.place, line.text))).collect(),
+    )?;
     conflicts(report, out)?;
     scattered(report, out)?;
     addresses(report, out)
 }
 
 fn table(out: &mut dyn Write, subject: &str, rows: Vec<(&Counts, String)>) -> Result<()> {
-    let headings: Vec<_> = HEADINGS.iter().chain([&subject]).map(|&heading| (heading, heading.len() + 1)).collect();
+    let headings: Vec<_> =
+        HEADINGS.iter().chain([&subject]).map(|&heading| (heading, heading.len() + 1)).collect();
     let mut table = Table::new(&headings);
     for (counts, title) in rows.iter().take(ROWS) {
         let cut = if title.chars().count() > TEXT_WIDTH { "..." } else { "" };
@@ -46,7 +59,11 @@ fn table(out: &mut dyn Write, subject: &str, rows: Vec<(&Counts, String)>) -> Re
 }
 
 fn more(out: &mut dyn Write, count: usize) -> Result<()> {
-    if count > ROWS { writeln!(out, "... and {} more; --html and --json have them all", count - ROWS) } else { Ok(()) }
+    if count > ROWS {
+        writeln!(out, "... and {} more; --html and --json have them all", count - ROWS)
+    } else {
+        Ok(())
+    }
 }
 
 fn conflicts(report: &Report, out: &mut dyn Write) -> Result<()> {
@@ -59,8 +76,15 @@ fn conflicts(report: &Report, out: &mut dyn Write) -> Result<()> {
     }
     for (function, instruction) in worst.iter().take(ROWS) {
         let counts = &instruction.counts;
-        writeln!(out, "  {}: {}\n    {}", report.place(function, instruction), instruction.text, report::conflict(counts))?;
-        let collisions = counts.worst_lds.iter().map(|access| access.describe_collisions("    ", COLLISIONS));
+        writeln!(
+            out,
+            "  {}: {}\n    {}",
+            report.place(function, instruction),
+            instruction.text,
+            report::conflict(counts)
+        )?;
+        let collisions =
+            counts.worst_lds.iter().map(|access| access.describe_collisions("    ", COLLISIONS));
         out.write_all(collisions.collect::<String>().as_bytes())?;
     }
     more(out, worst.len())
@@ -74,14 +98,19 @@ fn scattered(report: &Report, out: &mut dyn Write) -> Result<()> {
     for (function, instruction) in worst.iter().take(ROWS) {
         let Counts { global_lines, ideal_global_lines, .. } = instruction.counts;
         writeln!(out, "  {}: {}", report.place(function, instruction), instruction.text)?;
-        writeln!(out, "    {global_lines} lines of {} bytes against an ideal {ideal_global_lines}", line_bytes(function.chip))?;
+        writeln!(
+            out,
+            "    {global_lines} lines of {} bytes against an ideal {ideal_global_lines}",
+            line_bytes(function.chip)
+        )?;
     }
     more(out, worst.len())
 }
 
 fn addresses(report: &Report, out: &mut dyn Write) -> Result<()> {
     let Some([x, y, z]) = report.traced_group else { return Ok(()) };
-    let mut traced = report.instructions().filter(|(_, instruction)| !instruction.trace.is_empty()).peekable();
+    let mut traced =
+        report.instructions().filter(|(_, instruction)| !instruction.trace.is_empty()).peekable();
     if traced.peek().is_none() {
         return writeln!(out, "\nNo work-group ({x},{y},{z}) touched LDS.");
     }
@@ -89,9 +118,16 @@ fn addresses(report: &Report, out: &mut dyn Write) -> Result<()> {
     for (function, instruction) in traced {
         writeln!(out, "{}: {}", report.place(function, instruction), instruction.text)?;
         for traced in &instruction.trace {
-            let addresses = traced.access.by_lane().map(|address| address.map_or("-".into(), |a| a.to_string()));
+            let addresses = traced
+                .access
+                .by_lane()
+                .map(|address| address.map_or("-".into(), |a| a.to_string()));
             let addresses = addresses.collect::<Vec<String>>().join(", ");
-            writeln!(out, "  dispatch {} wave {}: {{{addresses}}}", traced.dispatch.0, traced.wave)?;
+            writeln!(
+                out,
+                "  dispatch {} wave {}: {{{addresses}}}",
+                traced.dispatch.0, traced.wave
+            )?;
         }
     }
     if report.untraced > 0 {

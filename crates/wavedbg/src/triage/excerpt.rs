@@ -71,7 +71,9 @@ impl<'a> Evidence<'a> {
         let lines = rows.map(|row| Line {
             address: row.address.wrapping_add(bias),
             text: row.text,
-            source: image.user_position_at(row.address).map(|at| (Sources::place(&at), self.sources.line(&at).trim().into())),
+            source: image
+                .user_position_at(row.address)
+                .map(|at| (Sources::place(&at), self.sources.line(&at).trim().into())),
         });
         Excerpt {
             lines: lines.collect(),

@@ -18,7 +18,10 @@ fn bad_messages_are_answered_and_the_session_goes_on() {
         r#"{"seq":4,"command":"evaluate","arguments":{"expression":"6*7"}}"#,
     ];
     let framed = bodies.map(|body| format!("Content-Length: {}\r\n\r\n{body}", body.len()));
-    let done = wavedbg().args(&["-nx", "-q", "-i=dap"]).input(&(framed.concat() + "Content-Length: 99999999999\r\n\r\n")).finish();
+    let done = wavedbg()
+        .args(&["-nx", "-q", "-i=dap"])
+        .input(&(framed.concat() + "Content-Length: 99999999999\r\n\r\n"))
+        .finish();
     done.assert_prints(&[
         "Ignoring a message that is no request",
         "Unknown request: nonsense",

@@ -15,7 +15,12 @@ pub fn drive_kernel(interpreter: &str, script: &[&str]) {
     client.args(["300", interpreter]).args(script).current_dir(repository("tests/clients"));
     client.arg(env!("CARGO_BIN_EXE_wavedbg")).arg(Build::hip(SOURCE).compile());
     let done = client.arg(line_of(SOURCE, "// multiply").to_string()).output().unwrap();
-    assert_eq!(String::from_utf8_lossy(&done.stdout), "ok\n", "{}", String::from_utf8_lossy(&done.stderr));
+    assert_eq!(
+        String::from_utf8_lossy(&done.stdout),
+        "ok\n",
+        "{}",
+        String::from_utf8_lossy(&done.stderr)
+    );
 }
 
 #[test]
@@ -33,7 +38,10 @@ fn records(debugger: &str, program: &Path, commands: &str) -> Vec<String> {
     let script = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&script, commands).unwrap();
     let mut command = Command::new("timeout");
-    command.args(["300", debugger, "-nx", "-q", "-i=mi"]).arg(program).stdin(script.reopen().unwrap());
+    command
+        .args(["300", debugger, "-nx", "-q", "-i=mi"])
+        .arg(program)
+        .stdin(script.reopen().unwrap());
     let output = String::from_utf8(command.output().unwrap().stdout).unwrap();
     let varying = Regex::new(r#"0x7ff[0-9a-f]+|,core="\d+"|LWP \d+"#).unwrap();
     let kept = output.lines().filter(|line| line.starts_with('^') || line.starts_with("*stopped"));
@@ -44,7 +52,10 @@ fn records(debugger: &str, program: &Path, commands: &str) -> Vec<String> {
 fn a_host_session_has_gdbs_records() {
     let program = Build::new(Compiler::Gxx, "tests/programs/editors/shapes.cpp").compile();
     let commands = std::fs::read_to_string(repository("tests/programs/editors/shapes.mi")).unwrap();
-    let (ours, theirs) = (records(env!("CARGO_BIN_EXE_wavedbg"), &program, &commands), records("gdb", &program, &commands));
+    let (ours, theirs) = (
+        records(env!("CARGO_BIN_EXE_wavedbg"), &program, &commands),
+        records("gdb", &program, &commands),
+    );
     assert!(theirs.len() > commands.lines().count(), "gdb did not run the session: {theirs:?}");
     for (ours, theirs) in ours.iter().zip(&theirs) {
         assert_eq!(ours, theirs);
@@ -78,8 +89,15 @@ fn malformed_commands_get_errors_and_the_session_goes_on() {
         "-lane-info 1 2",
         "-",
     ];
-    let input: String = bad.iter().zip(1..).map(|(line, token)| format!("{token}{line}\r\n")).collect();
-    let done = wavedbg().args(&["demo", "-nx", "-q", "-i=mi"]).input(&(input + "-data-evaluate-expression n")).finish();
-    let errors: Vec<String> = (1..=bad.len()).map(|token| format!("\n{token}^error,msg=\"")).collect();
-    done.assert_prints(&errors.iter().map(String::as_str).chain(["^done,value=\"100\""]).collect::<Vec<_>>());
+    let input: String =
+        bad.iter().zip(1..).map(|(line, token)| format!("{token}{line}\r\n")).collect();
+    let done = wavedbg()
+        .args(&["demo", "-nx", "-q", "-i=mi"])
+        .input(&(input + "-data-evaluate-expression n"))
+        .finish();
+    let errors: Vec<String> =
+        (1..=bad.len()).map(|token| format!("\n{token}^error,msg=\"")).collect();
+    done.assert_prints(
+        &errors.iter().map(String::as_str).chain(["^done,value=\"100\""]).collect::<Vec<_>>(),
+    );
 }

@@ -20,13 +20,19 @@ struct Diary {
 impl Observer for Diary {
     fn runtime(&mut self, event: &RuntimeEvent) {
         self.words.push(match event {
-            RuntimeEvent::Allocated(it) if it.kind == AllocationKind::Block && it.bytes == 100 => "block",
+            RuntimeEvent::Allocated(it) if it.kind == AllocationKind::Block && it.bytes == 100 => {
+                "block"
+            }
             RuntimeEvent::Allocated(it) if it.bytes == 44 && it.host_stack.len() > 2 => {
                 self.pinned = it.address;
                 "pinned"
             }
-            RuntimeEvent::Freed { kind: AllocationKind::Block, by: Actor::Queue(_), .. } => "freed-by-stream",
-            RuntimeEvent::Freed { address, by: Actor::Host, .. } if *address == self.pinned => "unpinned",
+            RuntimeEvent::Freed { kind: AllocationKind::Block, by: Actor::Queue(_), .. } => {
+                "freed-by-stream"
+            }
+            RuntimeEvent::Freed { address, by: Actor::Host, .. } if *address == self.pinned => {
+                "unpinned"
+            }
             RuntimeEvent::Copy { bytes: 4, to: Some(_), .. } => "copy",
             RuntimeEvent::Awaited { by: Actor::Host, .. } if self.pinned != 0 => "seen",
             _ => return,

@@ -31,7 +31,8 @@ impl Tmux {
         let mut screen = String::new();
         for _ in 0..1200 {
             screen = self.run(&["capture-pane", "-p"]);
-            let squeezed = screen.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+            let squeezed =
+                screen.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
             if pieces.iter().all(|piece| squeezed.contains(piece)) {
                 return;
             }
