@@ -13,6 +13,7 @@ pub type Serve = Box<dyn FnOnce(&mut Session)>;
 pub fn install(session: &mut Session, options: &Options) -> Result<Serve, Box<dyn Error>> {
     mi::register(&session.shell);
     tui::register(&session.shell);
+    python::install(session);
     Ok(match options.interpreter {
         Interpreter::Console | Interpreter::Tui => {
             let console = cli::Console::install(session, options.batch);
