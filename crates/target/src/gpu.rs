@@ -6,6 +6,7 @@ use machine::gpu::{
     Agent, CodeObject, CodeObjectId, Dispatch, DispatchId, Lane, Queue, Resume, StopReason, Watch,
     WatchId, Wave, WaveId,
 };
+use machine::standing::Standing;
 use machine::{Address, Register};
 use serde::{Deserialize, Serialize};
 
@@ -85,6 +86,8 @@ pub trait Simulator {
     fn settle(&mut self) -> Result<()>;
     /// Where an address lies: "8,192 bytes past the end of a 256-byte allocation".
     fn describe_address(&mut self, address: u64) -> Result<Option<String>>;
+    /// What each wave is doing, or would be if it were resumed.
+    fn standings(&mut self) -> Result<Vec<Standing>>;
     /// Whether a wave stops after an instruction that makes a NaN out of numbers.
     fn catch_nan(&mut self, _wanted: bool) -> Result<()> {
         Err(not_here("catch a NaN"))

@@ -1,6 +1,7 @@
 //! Commands on machine code, and on where the waves stand in it.
 
 mod disassemble;
+mod lds;
 mod read;
 mod vm_disasm;
 mod waves;
@@ -33,12 +34,24 @@ or else with the last one in its code object. The program's VMID is 1.
   -early-term  end at the first s_endpgm or s_code_end
   -offset N    start N bytes into the shader";
 
+const INFO_WAVES: &str = "\
+Group the waves by what they are doing, and where.
+Usage: info waves
+On the simulator, a wave is said to spin only if it is proved to loop until memory changes.";
+
+const INFO_LDS: &str = "\
+Show the LDS banks that the instruction at the PC is about to use.
+Usage: info lds
+It gives each active lane's address and bank, the cycles against the ideal, and the lanes that collide.";
+
 pub(crate) fn register(shell: &Shell) {
     let disassemble =
         Command::new("disassemble", Class::Data, disassemble::disassemble, DISASSEMBLE);
     shell.add(disassemble.completer(complete::location));
     let vm_disasm = Command::new("vm-disasm", Class::Gpu, vm_disasm::vm_disasm, VM_DISASM);
     shell.add(vm_disasm.completer(complete::expression));
+    shell.add(Command::new("info waves", Class::Gpu, waves::info_waves, INFO_WAVES));
+    shell.add(Command::new("info lds", Class::Gpu, lds::info_lds, INFO_LDS));
     shell.add_setting(
         Setting::choice("disassembly-flavor", &["att", "intel"], "att", "the syntax of x86 code.")
             .shows("The disassembly flavor is \"{}\"."),

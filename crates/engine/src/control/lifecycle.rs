@@ -205,7 +205,7 @@ impl Engine {
     }
 
     /// For what only a simulated GPU can do.
-    pub(crate) fn simulator(&mut self, purpose: &str) -> Result<&mut dyn target::Simulator> {
+    pub fn simulator(&mut self, purpose: &str) -> Result<&mut dyn target::Simulator> {
         let refusal = || Error::Refused(format!("Only a simulated GPU can {purpose}."));
         self.inferior.simulator().ok_or_else(refusal)
     }

@@ -8,6 +8,7 @@ use std::os::unix::net::UnixStream;
 use machine::gpu::{
     Agent, Dispatch, DispatchId, Lane, Queue, Resume, Watch, WatchId, Wave, WaveId,
 };
+use machine::standing::Standing;
 use machine::{Address, Register};
 use rustix::net::sockopt::socket_peercred;
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
@@ -174,6 +175,10 @@ impl Gpu for Remote {
 impl Simulator for Remote {
     fn settle(&mut self) -> Result<()> {
         self.call(Request::Settle)
+    }
+
+    fn standings(&mut self) -> Result<Vec<Standing>> {
+        self.call(Request::Standings)
     }
 
     fn describe_address(&mut self, address: u64) -> Result<Option<String>> {

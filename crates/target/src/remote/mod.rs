@@ -52,6 +52,7 @@ enum Request {
     InsertWatch(WatchId, Watch),
     RemoveWatch(WatchId),
     Settle,
+    Standings,
     DescribeAddress(u64),
 }
 

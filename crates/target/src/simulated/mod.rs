@@ -9,6 +9,7 @@ use device::{Config, Device, Event, LaunchFile};
 use machine::gpu::{
     Agent, CodeObjectId, Dispatch, DispatchId, Lane, Queue, Resume, Watch, WatchId, Wave, WaveId,
 };
+use machine::standing::Standing;
 use machine::{Address, Register};
 
 pub use detached::wait_for_detached;
@@ -254,6 +255,10 @@ impl Gpu for Simulated {
 impl Simulator for Simulated {
     fn settle(&mut self) -> Result<()> {
         self.if_connected(sim::Simulator::settle)
+    }
+
+    fn standings(&mut self) -> Result<Vec<Standing>> {
+        self.if_connected(sim::Simulator::standings)
     }
 
     fn catch_nan(&mut self, wanted: bool) -> Result<()> {
