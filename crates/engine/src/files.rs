@@ -60,6 +60,17 @@ fn describe(module: &Module) -> Library {
     }
 }
 
+/// A library that lives in memory, as our own runtime does, is a new file in every run. Reading it
+/// by its contents lets the runs share one copy.
+fn open_library(path: &Path) -> symbols::Result<Module> {
+    let link = std::fs::read_link(path).unwrap_or_default();
+    let in_memory = link.to_str().and_then(|it| it.strip_suffix(" (deleted)")?.strip_prefix('/'));
+    match in_memory.and_then(|name| Some((name, std::fs::read(path).ok()?))) {
+        Some((name, image)) => Module::from_bytes(name, &image),
+        None => Module::open(path),
+    }
+}
+
 impl Engine {
     /// An executable or a launch file. Breakpoints are resolved anew.
     pub fn load_program(&mut self, path: &Path) -> Result<()> {
@@ -220,7 +231,7 @@ impl Engine {
             if self.files.loaded.iter().any(|loaded| loaded.origin == origin) {
                 continue;
             }
-            match Module::open(&library.path) {
+            match open_library(&library.path) {
                 Ok(module) => changes.loaded.push(self.load(origin, module.at(library.load_bias))),
                 // The kernel's own library has a name, but no file.
                 Err(_) if library.path.is_relative() => {}

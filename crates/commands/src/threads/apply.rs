@@ -15,12 +15,7 @@ pub(super) fn register(shell: &Shell) {
     };
     add("thread apply", listed, "some threads", "ID... ");
     add("thread apply all", all, "every thread, newest first", "[-ascending] ");
-    add(
-        "taas",
-        |session, text| all(session, &format!("-s {text}")),
-        "every thread where it works and prints",
-        "",
-    );
+    add("taas", all_silently, "every thread where it works and prints", "");
     add("tfaas", in_all_frames, "every frame of every thread where it works and prints", "");
 }
 
@@ -47,6 +42,13 @@ fn all(session: &mut Session, text: &str) -> Result {
         threads.reverse();
     }
     threads.iter().try_for_each(|thread| run(session, &application, thread.id))
+}
+
+fn all_silently(session: &mut Session, text: &str) -> Result {
+    if text.is_empty() {
+        bail!("Please specify a command to apply on all threads");
+    }
+    all(session, &format!("-s {text}"))
 }
 
 fn in_all_frames(session: &mut Session, text: &str) -> Result {
