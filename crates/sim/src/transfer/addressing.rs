@@ -11,7 +11,7 @@ use super::{Addressing, Effect, MemoryAccess, Part, Transfer};
 impl Transfer {
     /// Appends what the instruction would touch, given these registers.
     pub fn accesses(&self, registers: &Registers, accesses: &mut Vec<MemoryAccess>) {
-        let lanes = self.active_lanes(registers);
+        let lanes = LaneMask(self.active_lanes(registers).0 & u64::MAX >> (32 * self.halvings()));
         if lanes.is_empty() {
             return;
         }
@@ -24,18 +24,23 @@ impl Transfer {
         }
     }
 
+    /// 1 if only the low half of the lanes read, and each lane receives half as much; else 0.
+    fn halvings(&self) -> u32 {
+        matches!(self.effect, Effect::LoadTransposed(how) if how.is_halved).into()
+    }
+
     /// An access with all but its addresses.
     #[inline]
     fn blank(&self, part: Part, bytes: u32, space: Space, lanes: LaneMask) -> MemoryAccess {
         let range = |row: u16| {
-            let (first, count) = (row as u8, bytes.div_ceil(4) as u8);
+            let (first, count) = (row as u8, bytes.div_ceil(4) as u8 >> self.halvings());
             match row < Registers::FIRST_ACCUMULATOR {
                 true => RegisterRange::Vector { first, count },
                 false => RegisterRange::Accumulator { first, count },
             }
         };
         let (kind, data, result) = match self.effect {
-            Effect::Load => (Access::Read, None, part.result),
+            Effect::Load | Effect::LoadTransposed(_) => (Access::Read, None, part.result),
             Effect::LoadToLds => (Access::Read, None, None),
             Effect::Store => (Access::Write, part.data, None),
             Effect::Atomic { .. } | Effect::Count(_) => (Access::ReadWrite, part.data, part.result),

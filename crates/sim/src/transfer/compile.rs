@@ -2,7 +2,9 @@
 
 use isa::{Encoding, Family, Instruction};
 
-use super::{Addressing, Combine, Effect, Narrow, Part, Scalar, Transfer, row_of, slot_of};
+use super::{
+    Addressing, Combine, Effect, Narrow, Part, Scalar, Transfer, Transposition, row_of, slot_of,
+};
 use crate::memory::Hint;
 
 impl Transfer {
@@ -29,8 +31,11 @@ impl Transfer {
             #[cfg(target_arch = "x86_64")]
             fast: None,
         };
-        match instruction.encoding {
-            Encoding::Ds => transfer.read_lds_name(instruction, name)?,
+        match (Transposition::of(instruction), instruction.encoding) {
+            (Some(how), _) => {
+                (transfer.effect, transfer.bytes) = (Effect::LoadTransposed(how), how.bytes());
+            }
+            (_, Encoding::Ds) => transfer.read_lds_name(instruction, name)?,
             _ => transfer.read_memory_name(instruction, name)?,
         }
         #[cfg(target_arch = "x86_64")]
@@ -42,7 +47,7 @@ impl Transfer {
 
     fn has_its_registers(&self) -> bool {
         self.parts.iter().all(|part| match self.effect {
-            Effect::Load | Effect::Count(_) => part.result.is_some(),
+            Effect::Load | Effect::LoadTransposed(_) | Effect::Count(_) => part.result.is_some(),
             Effect::Store | Effect::Atomic { .. } => part.data.is_some(),
             Effect::LoadToLds => true,
         })

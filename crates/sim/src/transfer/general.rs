@@ -18,7 +18,7 @@ const WIDEST: usize = 16;
 const NEARBY: u64 = 16 << 10;
 
 /// What each lane has read, or is to write.
-type Data = [[u8; WIDEST]; LANES];
+pub(super) type Data = [[u8; WIDEST]; LANES];
 
 impl Transfer {
     #[inline(never)]
@@ -40,6 +40,7 @@ impl Transfer {
                     continue;
                 }
                 Effect::Load | Effect::LoadToLds => read(context, access)?,
+                Effect::LoadTransposed(how) => how.apply(&read(context, access)?),
             });
         }
         for (access, data) in accesses.iter().zip(&results) {
@@ -59,9 +60,13 @@ impl Transfer {
     }
 
     fn deliver(&self, registers: &mut Registers, access: &MemoryAccess, data: &Data) {
+        let lanes = match self.effect {
+            Effect::LoadTransposed(_) => self.active_lanes(registers),
+            _ => LaneMask(access.lanes.0 | access.discarded.0),
+        };
         for (word, row) in rows(access.result).enumerate() {
             let row = registers.row_mut(row);
-            for lane in LaneMask(access.lanes.0 | access.discarded.0).iter() {
+            for lane in lanes.iter() {
                 let value = u32::from_le_bytes(data[lane as usize].as_chunks().0[word]);
                 row[lane as usize] = self.narrow.widen(value, access.bytes, row[lane as usize]);
             }

@@ -13,6 +13,7 @@ mod fast;
 mod general;
 mod permute;
 mod scalar;
+mod transpose;
 
 use alu::{LANES, Registers};
 use isa::{Generation, Operand, Place, RegisterRange};
@@ -23,6 +24,7 @@ use atomic::Combine;
 pub(crate) use buffer::scratch_descriptor;
 pub(crate) use permute::Permute;
 pub(crate) use scalar::ScalarTransfer;
+use transpose::Transposition;
 
 use crate::execute::Context;
 use crate::memory::{Hint, Need};
@@ -187,6 +189,7 @@ enum Effect {
     Count(Combine),
     /// The data goes to LDS at M0, in the order of the lanes.
     LoadToLds,
+    LoadTransposed(Transposition),
 }
 
 /// One of the places that an instruction reaches from each lane's address.

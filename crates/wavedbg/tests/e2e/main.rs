@@ -11,7 +11,6 @@ mod profile;
 mod python;
 mod run;
 mod semantics;
-mod simulator;
 mod stack;
 mod triage;
 mod tui;

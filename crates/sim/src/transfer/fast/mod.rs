@@ -36,7 +36,7 @@ impl Shape {
         let is_simple = match transfer.effect {
             Effect::Load | Effect::Store => !transfer.chosen_by_m0,
             Effect::Atomic { .. } => transfer.parts.len() == 1,
-            Effect::Count(_) | Effect::LoadToLds => false,
+            Effect::Count(_) | Effect::LoadToLds | Effect::LoadTransposed(_) => false,
         };
         if !is_simple || !is_x86_feature_detected!("avx2") {
             return None;
