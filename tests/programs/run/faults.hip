@@ -39,7 +39,9 @@ __global__ void chase(int *arrivals, int *pinned, int *registered, int *alias, i
 }
 
 __global__ void sample(float *out) {
+#ifdef __gfx90a__
   asm volatile("image_get_resinfo v[0:3], v0, s[0:7] dmask:0xf" ::: "v0", "v1", "v2", "v3");
+#endif
 }
 
 int main(int, char **argv) {

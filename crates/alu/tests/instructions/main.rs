@@ -2,12 +2,15 @@
 
 mod compares;
 mod floats;
+mod gpu;
 mod known;
 mod matrices;
+mod memory;
 mod page;
 mod samples;
 mod scaled;
 mod sweep;
+mod wild;
 
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -15,8 +18,8 @@ use std::process::{Command, Stdio};
 use alu::Registers;
 use isa::{Chip, Generation, Instruction};
 
-/// Assembles one instruction for each line.
-fn assemble(chip: &'static Chip, wave_size: u32, lines: &[String]) -> Vec<Instruction> {
+/// The bytes of one instruction for each line.
+fn encode(chip: &Chip, wave_size: u32, lines: &[String]) -> Vec<Vec<u8>> {
     let halves = if chip.generation >= Generation::Gfx11 { ",+real-true16" } else { "" };
     let mut child = Command::new("llvm-mc-22")
         .args(["-triple=amdgcn-amd-amdhsa", "-show-encoding", &format!("-mcpu={chip}")])
@@ -29,16 +32,21 @@ fn assemble(chip: &'static Chip, wave_size: u32, lines: &[String]) -> Vec<Instru
     child.stdin.take().unwrap().write_all(lines.join("\n").as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success(), "llvm-mc refused an instruction for {chip}");
-    let decode = |line: &str| {
+    let bytes = |line: &str| {
         let digits = line.split_once("encoding: [")?.1.trim_end_matches(']').split(',');
-        let bytes: Vec<u8> =
-            digits.map(|byte| u8::from_str_radix(&byte[2..], 16).unwrap()).collect();
-        Some(isa::decode(chip, wave_size, &bytes).unwrap_or_else(|error| panic!("{line}: {error}")))
+        Some(digits.map(|byte| u8::from_str_radix(&byte[2..], 16).unwrap()).collect())
     };
-    let instructions: Vec<_> =
-        String::from_utf8(output.stdout).unwrap().lines().filter_map(decode).collect();
-    assert_eq!(instructions.len(), lines.len());
-    instructions
+    let encoded: Vec<_> =
+        String::from_utf8(output.stdout).unwrap().lines().filter_map(bytes).collect();
+    assert_eq!(encoded.len(), lines.len());
+    encoded
+}
+
+fn assemble(chip: &'static Chip, wave_size: u32, lines: &[String]) -> Vec<Instruction> {
+    let decode = |(bytes, line): (&Vec<u8>, _)| {
+        isa::decode(chip, wave_size, bytes).unwrap_or_else(|error| panic!("{line}: {error}"))
+    };
+    encode(chip, wave_size, lines).iter().zip(lines).map(decode).collect()
 }
 
 fn chip(name: &str) -> &'static Chip {

@@ -30,7 +30,8 @@ and SDWA forms. Names are CDNA's where CDNA has the operation. Each target stand
 | Register-only | are executed and touch registers alone; each is run with random operands and modifiers on every CPU path, and the results must agree |
 | Known answers | are register-only and have a test of their values, on this target or another |
 
-Memory and control instructions are tested through whole programs, and are not counted one by one.
+Memory and control instructions are tested through whole programs and a table of known answers, and
+are not counted one by one.
 
 | Target | Decoded | Executed | Register-only | Known answers |
 |---|--:|--:|--:|--:|

@@ -68,8 +68,13 @@ impl Sample {
             .collect()
     }
 
-    /// The same opcode with random operands and modifiers. Registers are few, so that they overlap.
     pub fn varied(&self, wave_size: u32, random: &mut Rng) -> Instruction {
+        decode(self.instruction.chip.family, wave_size, self.varied_words(wave_size, random))
+            .unwrap_or_else(|| self.instruction.clone())
+    }
+
+    /// The same opcode with random operands and modifiers. Registers are few, so that they overlap.
+    pub fn varied_words(&self, wave_size: u32, random: &mut Rng) -> Words {
         let family = self.instruction.chip.family;
         let mut words = self.words;
         if let Some(literal) = words.get_mut(self.format.size / 4) {
@@ -90,6 +95,6 @@ impl Sample {
                 words = tried;
             }
         }
-        decode(family, wave_size, words).unwrap_or_else(|| self.instruction.clone())
+        words
     }
 }

@@ -88,6 +88,9 @@ impl Memory {
             // What was allocated after the moment on show was not there to be read.
             let is_there =
                 self.simulator.read_memory(None, Address::global(address), &mut page).is_ok();
+            if range.kind == Kind::Pages {
+                self.undo_aliased_writes(address, &mut page);
+            }
             if is_there && page != [0; PAGE as usize] {
                 out.write_all(
                     [address - range.address, PAGE].map(u64::to_le_bytes).as_flattened(),
@@ -97,6 +100,27 @@ impl Memory {
             at = address + PAGE;
         }
         Ok(())
+    }
+
+    /// History keeps each of a locked page's addresses apart, so the past of one may show what
+    /// waves have since written through another. A byte that differs from the present is older.
+    fn undo_aliased_writes(&mut self, address: u64, page: &mut [u8; PAGE as usize]) {
+        let (mut present, mut past) = (*page, *page);
+        if !self.process.is_some_and(|process| process.read(address, &mut present)) {
+            return;
+        }
+        let covering = self.locks().filter(|(_, host, region)| {
+            (host - host % PAGE..host + region.bytes).contains(&address)
+        });
+        let aliases: Vec<u64> = covering
+            .map(|(alias, host, _)| alias.wrapping_add(address).wrapping_sub(host))
+            .collect();
+        for alias in aliases {
+            if self.simulator.read_memory(None, Address::global(alias), &mut past).is_ok() {
+                let older = (0..page.len()).filter(|&at| past[at] != present[at]);
+                older.for_each(|at| page[at] = past[at]);
+            }
+        }
     }
 
     /// Puts each range back at its address, with its contents. An image that has been loaded

@@ -50,7 +50,7 @@ fn diary_of(compiler: Compiler) -> String {
     let config = Config { library: Library(&[LIBRARY]), ..Config::default() };
     let mut device = Device::new(&config, &program).unwrap();
     let mut child = Command::new(&program).envs(device.environment(&|_| None)).spawn().unwrap();
-    loop {
+    let mut words = 'serving: loop {
         if !device.advance().unwrap() {
             let (notifier, limit) = (device.notifier(), Timespec { tv_sec: 120, tv_nsec: 0 });
             assert_eq!(poll(&mut [PollFd::new(&notifier, PollFlags::IN)], Some(&limit)), Ok(1));
@@ -61,13 +61,13 @@ fn diary_of(compiler: Compiler) -> String {
                 client.observe_host(true);
                 client.simulator().add_observer(Diary::default());
             } else if event == Event::Disconnected {
-                assert!(child.wait().unwrap().success());
-                let mut words = client.simulator().remove_observer::<Diary>().unwrap().words;
-                words.dedup();
-                return words.join(" ");
+                break 'serving client.simulator().remove_observer::<Diary>().unwrap().words;
             }
         }
-    }
+    };
+    assert!(child.wait().unwrap().success());
+    words.dedup();
+    words.join(" ")
 }
 
 #[test]
