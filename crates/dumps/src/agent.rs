@@ -1,6 +1,8 @@
 //! The log of the ROCm debug agent.
 
-use crate::dump::{Collector, Wave};
+use std::collections::BTreeMap;
+
+use crate::dump::{Collector, GROUP_LIMIT, Wave};
 use crate::{Code, Format, Loaded, Stand, hex};
 
 #[derive(Default)]
@@ -8,12 +10,17 @@ pub struct Parser {
     /// Between a wave's heading and its code.
     in_registers: bool,
     listing: Option<Listing>,
+    has_headings: bool,
+    /// How many listings mark each PC. People often paste a listing without its wave.
+    marked: BTreeMap<u64, u64>,
 }
 
 /// Where a function's disassembly has got to.
 #[derive(Default)]
 struct Listing {
-    function: String,
+    /// The agent may know none.
+    function: Option<String>,
+    pc: Option<u64>,
     /// What stood before the heading: a log's prefix, which the next lines have too.
     prefix: String,
     file_offset: Option<u64>,
@@ -33,7 +40,7 @@ impl Parser {
     /// Says whether the line was the agent's.
     pub fn read(&mut self, line: &str, to: &mut Collector) -> bool {
         if let Some(found) = pattern!(r"wave_(\d{1,20}) ?: ?pc ?= ?(.*)").captures(line) {
-            (self.in_registers, self.listing) = (true, None);
+            (self.in_registers, self.has_headings, self.listing) = (true, true, None);
             if wave(&found[1], &found[2], to).is_none() {
                 to.dump.skipped.cut_off += 1;
             }
@@ -44,17 +51,31 @@ impl Parser {
             let stand = Stand { pc: hex(&found[2]).unwrap_or(0), vmid: None, state: String::new() };
             to.dump.formats.insert(Format::DebugAgent);
             to.add_waves(stand, found[1].parse().unwrap_or(0), None, Vec::new());
-        } else if let Some(found) = pattern!(r"^(.*)Disassembly for function (.*):$").captures(line)
+        } else if let Some(found) =
+            pattern!(r"^(.*)Disassembly(?: for function (.*))?:$").captures(line)
         {
-            let (prefix, function) = (found[1].into(), found[2].into());
+            let (prefix, function) =
+                (found[1].into(), found.get(2).map(|name| name.as_str().into()));
             self.in_registers = false;
             self.listing = Some(Listing { function, prefix, ..Listing::default() });
         } else if self.listing.is_some() && line.contains("End of disassembly") {
             self.listing = None;
         } else {
-            return self.listing.as_mut().is_some_and(|listing| listing.read(line, to));
+            let Some(listing) = &mut self.listing else { return false };
+            let is_ours = listing.read(line, to);
+            if let Some(pc) = listing.pc.take().filter(|_| self.marked.len() <= GROUP_LIMIT) {
+                *self.marked.entry(pc).or_default() += 1;
+            }
+            return is_ours;
         }
         true
+    }
+
+    pub fn finish(self, to: &mut Collector) {
+        for (pc, waves) in self.marked.into_iter().filter(|_| !self.has_headings) {
+            to.dump.formats.insert(Format::DebugAgent);
+            to.add_waves(Stand { pc, vmid: None, state: String::new() }, waves, None, Vec::new());
+        }
     }
 }
 
@@ -80,17 +101,22 @@ fn wave(number: &str, rest: &str, to: &mut Collector) -> Option<()> {
 
 impl Listing {
     fn read(&mut self, line: &str, to: &mut Collector) -> bool {
-        if let Some(found) =
-            pattern!(r"0x([[:xdigit:]]{1,16}) < ?\+(\d{1,9}) ?> ?: ?([^#]+)").captures(line)
-        {
-            let (address, offset) = (hex(&found[1]).unwrap_or(0), found[2].parse().unwrap_or(0));
+        let instruction = pattern!(
+            r"(=> ?)?\b0x([[:xdigit:]]{1,16}) ?(?:< ?([+-]\d{1,9}) ?> ?)?: ?([a-z]\w*_[^#]+|exp[^#]*)"
+        );
+        if let Some(found) = instruction.captures(line) {
+            let address = hex(&found[2]).unwrap_or(0);
+            self.pc = found.get(1).map(|_| address);
             let code = Code {
                 word: None,
-                text: Some(found[3].trim_end().into()),
+                text: Some(found[4].trim_end().into()),
                 source: self.source.clone(),
             };
             to.add_code(None, address, code);
-            to.add_function(&self.function, address.wrapping_sub(offset), address);
+            let offset = found.get(3).and_then(|offset| offset.as_str().parse::<i64>().ok());
+            if let Some((function, offset)) = self.function.as_ref().zip(offset) {
+                to.add_function(function, address.wrapping_add_signed(-offset), address);
+            }
         } else if let Some(found) =
             pattern!(r"code object: (\w+):.*offset=(0x)?([[:xdigit:]]+)").captures(line)
         {
@@ -112,6 +138,7 @@ impl Listing {
     fn read_source(&mut self, line: &str) -> bool {
         let (first, text) = line.split_once(' ').unwrap_or((line, ""));
         if let Ok(number) = first.parse::<u32>() {
+            let text = if text.ends_with(": No such file or directory.") { "" } else { text };
             self.source = Some((format!("{}:{number}", self.file), text.into()));
         } else if let Some(file) = line.strip_suffix(':').filter(|file| file.contains(['.', '/'])) {
             self.file = file.rsplit('/').next().unwrap_or(file).into();

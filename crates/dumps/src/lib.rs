@@ -68,7 +68,7 @@ impl Reader {
         to.begin_file();
         let (mut agent, mut umr, mut mesa) =
             (agent::Parser::default(), umr::Parser::default(), mesa::Parser::default());
-        lines::each(input, &mut |raw| {
+        lines::each(input, &mut |raw, is_whole| {
             if agent.is_register_row(raw) {
                 return;
             }
@@ -76,11 +76,12 @@ impl Reader {
             if !line.is_empty()
                 && !agent.read(&line, to)
                 && !umr.read(&line, to)
-                && !mesa.read(&line, to)
+                && !mesa.read(&line, is_whole, to)
             {
                 to.note_if_fault(&line);
             }
         })?;
+        agent.finish(to);
         umr.finish(to);
         Ok(())
     }

@@ -10,18 +10,20 @@ pub struct Parser {
     source: Option<String>,
     /// The address of the last instruction, which the next waves stand at.
     pc: Option<u64>,
+    /// The last address of any kind.
+    latest: u64,
 }
 
 impl Parser {
     /// Says whether the line was Mesa's.
-    pub fn read(&mut self, line: &str, to: &mut Collector) -> bool {
+    pub fn read(&mut self, line: &str, is_whole: bool, to: &mut Collector) -> bool {
         let instruction = pattern!(concat!(
             r"(?:^|[ :\]|>])((?:(?:[sv]|ds|lds|t?buffer|flat|global|scratch|image)_\w+|exp(?:ort)?)(?: [^;\[]|[^;])*?) ?",
             r"(?:;([[:xdigit:] ]*))?\[ ?PC ?= ?0x([[:xdigit:]]{1,16}) ?, ?off ?= ?(\d{1,9})"
         ));
         let wave = pattern!(r"SE(\d\d?) SH(\d\d?) CU(\d\d?) SIMD(\d\d?) WAVE(\d\d?) EXEC(.*)");
         if let Some(found) = wave.captures(line) {
-            self.add_wave(&found, line.contains("^ SE") || line.contains("^SE"), to);
+            self.add_wave(&found, line.contains("^ SE") || line.contains("^SE"), is_whole, to);
         } else if let Some(found) =
             line.contains("off").then(|| instruction.captures(line)).flatten()
         {
@@ -54,16 +56,26 @@ impl Parser {
         if let Some(shader) = &self.shader {
             to.add_function(shader, pc.wrapping_sub(found[4].parse().unwrap_or(0)), pc);
         }
-        self.pc = Some(pc);
+        (self.pc, self.latest) = (Some(pc), pc);
     }
 
-    fn add_wave(&self, found: &regex::Captures, follows_instruction: bool, to: &mut Collector) {
+    fn add_wave(
+        &mut self,
+        found: &regex::Captures,
+        follows_instruction: bool,
+        is_whole: bool,
+        to: &mut Collector,
+    ) {
         let own = pattern!(r"PC ?= ?(?:0x)?([[:xdigit:]]{1,16})")
             .captures(&found[6])
             .and_then(|pc| hex(&pc[1]));
+        // The PC ends its line and has no fixed width, so a cut leaves it shorter than the others.
+        let digits = |pc: u64| pc.checked_ilog(16);
+        let own = own.filter(|&pc| is_whole || pc % 4 == 0 && digits(pc) >= digits(self.latest));
         let Some(pc) = own.or(self.pc.filter(|_| follows_instruction)) else {
             return to.dump.skipped.cut_off += 1;
         };
+        self.latest = pc;
         // Mesa writes zeros where umr gives it no instruction.
         let words =
             pattern!(r"INST\d* ?= ?([[:xdigit:]]{8})(?: ([[:xdigit:]]{8}))?").captures(&found[6]);

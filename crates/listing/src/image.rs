@@ -71,7 +71,7 @@ impl Image {
                 ),
             }
         };
-        read().map_err(|why: String| format!("{}: {why}", path.display()))
+        read().map_err(|why: String| printable(&format!("{}: {why}", path.display())))
     }
 
     fn of_objects(

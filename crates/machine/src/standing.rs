@@ -51,5 +51,7 @@ pub enum Writer {
         group: Dim3,
         index_in_group: u32,
         pc: u64,
+        /// The return addresses of the calls that the write was in, innermost first.
+        calls: Vec<u64>,
     },
 }

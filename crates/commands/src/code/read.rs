@@ -95,7 +95,7 @@ pub fn symbol_at(session: &Session, address: u64) -> Option<(String, u64)> {
         !session.shell.boolean("print asm-demangle")
             && symbol.address.wrapping_add(offset) == address
     });
-    Some((mangled.map_or(name, |symbol| symbol.linkage_name.to_owned()), offset))
+    Some((listing::printable(mangled.as_ref().map_or(&name, |symbol| symbol.linkage_name)), offset))
 }
 
 /// ` <name+offset>`.

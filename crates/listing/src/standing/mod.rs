@@ -13,6 +13,8 @@ use crate::{Sources, counted, printable};
 
 /// How many runs of waves are named under each group.
 const RUNS_NAMED: usize = 6;
+/// A source line is cut to this.
+const LINE_WIDTH: usize = 160;
 
 pub struct Resident {
     pub wave: Wave,
@@ -34,15 +36,24 @@ pub fn waves_report(program: &Program, waves: &[Resident], memory: &mut dyn Memo
     for resident in waves {
         dispatches.entry(resident.dispatch.id).or_default().push(resident);
     }
-    let mut reporter = Reporter { program, memory, places: HashMap::new() };
+    let mut reporter =
+        Reporter { program, memory, sources: Sources::default(), places: HashMap::new() };
     dispatches.values().map(|waves| reporter.dispatch(waves)).collect()
 }
 
 struct Reporter<'a> {
     program: &'a Program,
     memory: &'a mut dyn Memory,
+    sources: Sources,
     /// By PC and calls, which thousands of waves may share.
-    places: HashMap<(u64, Vec<u64>), String>,
+    places: HashMap<(u64, Vec<u64>), Place>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    name: String,
+    /// The source line, if it is at hand.
+    text: String,
 }
 
 impl Reporter<'_> {
@@ -72,21 +83,24 @@ impl Reporter<'_> {
                 counted(members.len() as u64, "wave"),
                 if members.len() == 1 { one } else { many },
             );
-            text += &format!(
-                "  {count} {verb} at {place}{}\n    {}\n",
-                self.subject(&members),
-                names(&members)
-            );
+            text += &format!("  {count} {verb} at {}{}\n", place.name, self.subject(&members),);
+            if !place.text.is_empty() {
+                text += &format!("    {:.LINE_WIDTH$}\n", place.text);
+            }
+            text += &format!("    {}\n", names(&members));
         }
         text
     }
 
-    fn place(&mut self, pc: u64, calls: &[u64]) -> String {
-        let program = self.program;
+    fn place(&mut self, pc: u64, calls: &[u64]) -> Place {
+        let Self { program, sources, .. } = self;
+        let bare = |name| Place { name, text: String::new() };
         let find = || match (user_position(program, pc, calls), program.describe(pc)) {
-            (Some(position), _) => Sources::place(&position),
-            (None, Some((name, offset))) => format!("{}+{offset}", printable(&name)),
-            (None, None) => format!("{pc:#x}"),
+            (Some(at), _) => {
+                Place { name: Sources::place(&at), text: sources.line(&at).trim().into() }
+            }
+            (None, Some((name, offset))) => bare(format!("{}+{offset}", printable(&name))),
+            (None, None) => bare(format!("{pc:#x}")),
         };
         self.places.entry((pc, calls.into())).or_insert_with(find).clone()
     }
@@ -110,11 +124,11 @@ impl Reporter<'_> {
             Writer::Unknown => String::new(),
             Writer::Nobody => ", not written since the dispatch began".into(),
             Writer::Host => ", last written by the host".into(),
-            Writer::Wave { group, index_in_group, pc, .. } => {
+            Writer::Wave { group, index_in_group, pc, calls } => {
                 format!(
                     ", last written by wave {}/{index_in_group} at {}",
                     position(*group),
-                    self.place(*pc, &[])
+                    self.place(*pc, calls).name
                 )
             }
         };

@@ -16,8 +16,9 @@ use crate::history::SavedRegisters;
 use crate::observe::Observers;
 use crate::{Observer, Step, Synchronisation};
 
-/// How long a wave runs before, and then while, a place in its loop is picked.
-const SURVEY_STEPS: u64 = 1500;
+/// How long a wave runs before, and then while, a place in its loop is picked. Most loops are
+/// short, so a short look comes first.
+const SURVEYS: [u64; 2] = [40, 1500];
 const LONGEST_ROUND: u64 = 5000;
 const MOST_ROUNDS: u32 = 5;
 
@@ -38,6 +39,8 @@ struct Tracker {
     visits: Option<FxHashMap<Position, (bool, u32)>>,
     /// Where a round begins.
     anchor: Option<Position>,
+    /// Where the real wave is, until a round passes there. If none does, it is only on its way.
+    origin: Option<Position>,
     taint: Option<Taint>,
     polled: Option<(u8, Polled)>,
     polls_host: bool,
@@ -96,6 +99,7 @@ impl Observer for Tracker {
         }
         if let Some(taint) = &mut self.taint {
             self.has_moved |= !taint.pass_through(step);
+            self.origin.take_if(|(pc, calls)| *pc == step.pc && calls == step.wave.calls());
             self.note_reads(step);
         }
         let writes_lds =
@@ -169,6 +173,17 @@ pub(super) fn prove_spin(
     surroundings: &Surroundings,
     code: &mut Code,
 ) -> Option<Spin> {
+    SURVEYS.into_iter().find_map(|survey| attempt(wave, group, surroundings, code, survey))
+}
+
+fn attempt(
+    wave: &Wave,
+    group: &Shared,
+    surroundings: &Surroundings,
+    code: &mut Code,
+    survey: u64,
+) -> Option<Spin> {
+    let origin = (wave.pc, wave.calls.clone());
     let (mut wave, mut group) = (wave.clone(), group.clone());
     wave.control = Control::default();
     let kernel = std::sync::Arc::clone(&group.place.kernel);
@@ -177,9 +192,9 @@ pub(super) fn prove_spin(
         Probe { context: Context::new(&mut wave, &mut group, surroundings, 0), code, observers };
 
     // The outermost loop's instructions are those that are passed least often.
-    probe.run(SURVEY_STEPS)?;
+    probe.run(survey)?;
     probe.tracker()?.visits = Some(FxHashMap::default());
-    probe.run(SURVEY_STEPS)?;
+    probe.run(survey)?;
     let visits = probe.tracker()?.visits.take()?.into_iter();
     let anchor = visits.map(|(position, (reads, count))| (!reads, count, position)).min()?.2;
     probe.tracker()?.anchor = Some(anchor);
@@ -188,12 +203,14 @@ pub(super) fn prove_spin(
     for _ in 0..MOST_ROUNDS {
         let tracker = probe.tracker()?;
         (tracker.taint, tracker.polled) = (Some(varying.clone()), None);
+        tracker.origin = Some(origin.clone());
         let next = probe.round()?;
         let mut found = probe.tracker()?.taint.take()?;
         found.add_differences(&state, &next, &kernel);
         if !varying.absorb(&found) {
-            let Tracker { polled, polls_host, meets_barrier, .. } = probe.observers.remove()?;
-            return Some(Spin { polled, polls_host, meets_barrier });
+            let Tracker { polled, polls_host, meets_barrier, origin, .. } =
+                probe.observers.remove()?;
+            return origin.is_none().then_some(Spin { polled, polls_host, meets_barrier });
         }
         state = next;
     }

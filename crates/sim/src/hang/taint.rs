@@ -10,6 +10,9 @@ use crate::kernel::Kernel;
 use crate::transfer::{Scalar, row_of, slot_of};
 use crate::{MemoryAccess, Step};
 
+/// The hardware register that says where LDS and scratch lie among generic addresses. It is fixed.
+const APERTURES: u8 = 15;
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Cell {
     Row(u16),
@@ -181,9 +184,8 @@ impl Taint {
             crosses || instruction.modifiers.sdwa.is_some() || has(&["16", "cmov", "bitset"]);
         let is_scalar = name.starts_with("s_");
         let tainted = match () {
-            () if has(&["time", "s_getreg", "s_sendmsg_rtn", "s_get_barrier", "isfirst"]) => {
-                u64::MAX
-            }
+            () if has(&["time", "s_sendmsg_rtn", "s_get_barrier", "isfirst"]) => u64::MAX,
+            () if has(&["s_getreg"]) && instruction.hardware_register().id != APERTURES => u64::MAX,
             () if crosses || is_scalar => spread(read),
             () => read & active,
         };

@@ -5,7 +5,7 @@ use std::io::{Result, Write};
 
 use analysis::profile::{Counts, LdsAccess};
 
-use super::report::{self, Function, HEADINGS, Instruction, Report};
+use super::report::{self, Function, HEADINGS, Instruction, Line, Report};
 
 /// The most lane-by-bank pictures, and the most lines in the table of the busiest.
 const PICTURES: usize = 48;
@@ -36,35 +36,57 @@ pub fn write(report: &Report, out: &mut dyn Write) -> Result<()> {
          <title>Profile of {program}</title>\n<style>\n{style}</style>\n<h1>Profile of {program}</h1>"
     )?;
     let Some(first) = report.functions.first() else { return writeln!(out, "<p>No kernel ran.") };
-    writeln!(
-        out,
-        "<p>{} wave-instructions on a simulated {}. These are counts, not times. Coalescing is the \
-         fewest cache lines that could hold the bytes accessed, over the lines touched.",
-        report.total.executions, first.chip
-    )?;
+    writeln!(out, "<p class=note>On a simulated {}. These are counts, not times.", first.chip)?;
+    totals(&report.total, out)?;
     let functions = report.functions.iter().enumerate().map(|(index, function)| {
         Row::new(&function.counts, format!("<a href=#f{index}>{}</a>", Escaped(&function.name)))
     });
     writeln!(out, "<h2>Functions</h2>")?;
-    table(out, "Function", functions.collect())?;
-    if !report.lines.is_empty() {
-        let lines = report.busiest_lines().into_iter().take(LINES);
-        let lines = lines.map(|line| {
-            Row::new(
-                &line.counts,
-                format!("{} &nbsp;{}", Escaped(&line.place), Escaped(&line.text)),
-            )
-        });
+    table(out, "Function", report.total.executions, functions)?;
+    let lines = report.busiest_lines();
+    if let Some(busiest) = lines.first() {
+        let rows = lines.iter().take(LINES).map(|line| Row::new(&line.counts, source(line)));
         writeln!(out, "<h2>Busiest lines</h2>")?;
-        table(out, "Line", lines.collect())?;
+        table(out, "Line", busiest.counts.executions, rows)?;
     }
     pictures(report, out)?;
     writeln!(out, "<h2>Instructions that ran</h2>")?;
-    report
-        .functions
-        .iter()
-        .enumerate()
-        .try_for_each(|(index, function)| listing(report, index, function, out))
+    let hottest = report.instructions().map(|(_, each)| each.counts.executions).max().unwrap_or(0);
+    for (index, function) in report.functions.iter().enumerate() {
+        writeln!(out, "<h3 id=f{index}>{}</h3>", Escaped(&function.name))?;
+        table(out, "Instruction", hottest, listing(report, index, function))?;
+    }
+    Ok(())
+}
+
+fn totals(counts: &Counts, out: &mut dyn Write) -> Result<()> {
+    const MEANINGS: [&str; 4] = [
+        "instructions, each run by one wave",
+        "on average",
+        "the cache lines needed, over those touched",
+        "more than the ideal means bank conflicts",
+    ];
+    writeln!(out, "<dl class=totals>")?;
+    let cells = report::cells(counts).into_iter().zip(classes(counts));
+    for ((heading, meaning), (cell, class)) in HEADINGS.iter().zip(MEANINGS).zip(cells) {
+        writeln!(out, "<div><dt>{heading}<dd><b{class}>{cell}</b><dd class=note>{meaning}</div>")?;
+    }
+    writeln!(out, "</dl>")
+}
+
+/// For each of the cells, the attribute that marks it as wasteful.
+fn classes(counts: &Counts) -> [&'static str; 4] {
+    let wasteful = [
+        false,
+        counts.active_lanes * 2 < counts.lanes,
+        counts.ideal_global_lines * 2 < counts.global_lines,
+        counts.lds.ways > 1,
+    ];
+    wasteful.map(|is_bad| if is_bad { " class=bad" } else { "" })
+}
+
+fn source(line: &Line) -> String {
+    format!("<span class=place>{}</span> {}", Escaped(&line.place), Escaped(&line.text))
 }
 
 /// Its `heading` and `title` are HTML.
@@ -81,44 +103,44 @@ impl<'a> Row<'a> {
     }
 }
 
-fn table(out: &mut dyn Write, subject: &str, rows: Vec<Row>) -> Result<()> {
-    let hottest = rows.iter().map(|row| row.counts.executions).max().unwrap_or(0).max(1);
-    writeln!(out, "<div class=scroll><table>\n<tr><th>{}<th>{subject}", HEADINGS.join("<th>"))?;
+/// A row with `hottest` executions has the full colour.
+fn table<'a>(
+    out: &mut dyn Write,
+    subject: &str,
+    hottest: u64,
+    rows: impl Iterator<Item = Row<'a>>,
+) -> Result<()> {
+    writeln!(out, "<div class=sheet><table>\n<tr><th>{}<th>{subject}", HEADINGS.join("<th>"))?;
     for Row { heading, id, counts, title } in rows {
         if let Some(heading) = heading {
             writeln!(out, "<tr class=source><td colspan=4><td>{heading}")?;
         }
-        let [executions, lanes, coalescing, lds] = report::cells(counts);
-        let heat = 0.75 * counts.executions as f64 / hottest as f64;
-        let cell = |is_bad| if is_bad { "<td class=bad>" } else { "<td>" };
-        writeln!(
-            out,
-            "<tr{}><td class=heat style=--heat:{heat:.2}>{executions}{}{lanes}{}{coalescing}{}{lds}<td>{title}",
-            id.map_or(String::new(), |id| format!(" id={id}")),
-            cell(counts.active_lanes * 2 < counts.lanes),
-            cell(counts.ideal_global_lines * 2 < counts.global_lines),
-            cell(counts.lds.ways > 1),
-        )?;
+        let [executions, rest @ ..] = report::cells(counts);
+        let heat = 0.7 * counts.executions as f64 / hottest.max(1) as f64;
+        let id = id.map_or(String::new(), |id| format!(" id={id}"));
+        write!(out, "<tr{id}><td class=heat style=--heat:{heat:.2}>{executions}")?;
+        for (cell, class) in rest.iter().zip(&classes(counts)[1..]) {
+            write!(out, "<td{class}>{}", if cell == "-" { "" } else { cell })?;
+        }
+        writeln!(out, "<td>{title}")?;
     }
     writeln!(out, "</table></div>")
 }
 
-fn listing(report: &Report, index: usize, function: &Function, out: &mut dyn Write) -> Result<()> {
+fn listing<'a>(
+    report: &Report,
+    index: usize,
+    function: &'a Function,
+) -> impl Iterator<Item = Row<'a>> {
     let mut last_line = None;
-    let rows =
-        function.instructions.iter().map(|Instruction { offset, text, line, counts, .. }| {
-            let new_line = line
-                .filter(|&line| last_line.replace(line) != Some(line))
-                .map(|line| &report.lines[line]);
-            Row {
-                heading: new_line
-                    .map(|line| format!("{} &nbsp;{}", Escaped(&line.place), Escaped(&line.text))),
-                id: counts.worst_lds.as_ref().map(|_| format!("f{index}-{offset}")),
-                ..Row::new(counts, format!("+{offset} &nbsp;{}", Escaped(text)))
-            }
-        });
-    writeln!(out, "<h3 id=f{index}>{}</h3>", Escaped(&function.name))?;
-    table(out, "Instruction", rows.collect())
+    function.instructions.iter().map(move |Instruction { offset, text, line, counts, .. }| {
+        let new_line = line.filter(|&line| last_line.replace(line) != Some(line));
+        Row {
+            heading: new_line.map(|line| source(&report.lines[line])),
+            id: counts.worst_lds.as_ref().map(|_| format!("f{index}-{offset}")),
+            ..Row::new(counts, format!("<span class=offset>+{offset}</span> {}", Escaped(text)))
+        }
+    })
 }
 
 fn pictures(report: &Report, out: &mut dyn Write) -> Result<()> {
@@ -131,8 +153,9 @@ fn pictures(report: &Report, out: &mut dyn Write) -> Result<()> {
     }
     writeln!(
         out,
-        "<h2>LDS banks</h2>\n<p>The worst access of each instruction, the most wasteful first. Red lanes \
-         want different words of one bank in one phase; every other phase is shaded.\n<div class=pictures>"
+        "<h2>LDS banks</h2>\n<p class=note>The worst access of each instruction, the most wasteful first. \
+         <span class=bad>Red</span> lanes want different words of one bank in one phase, and <span class=good>blue</span> \
+         ones do not collide. Every other phase is shaded. Point at a lane for its address.\n<div class=pictures>"
     )?;
     for &(function, instruction) in accesses.iter().take(PICTURES) {
         let Some(access) = &instruction.counts.worst_lds else { continue };
@@ -140,7 +163,8 @@ fn pictures(report: &Report, out: &mut dyn Write) -> Result<()> {
             report.functions.iter().position(|each| std::ptr::eq(each, function)).unwrap_or(0);
         writeln!(
             out,
-            "<figure><figcaption><b>{}</b><br><a href=#f{index}-{}><code>{}</code></a><br><code>{}</code></figcaption>",
+            "<figure><figcaption><b class={}>{}</b><br><a href=#f{index}-{}><code>{}</code></a><br><code>{}</code></figcaption>",
+            if instruction.counts.lds.ways > 1 { "bad" } else { "good" },
             report::conflict(&instruction.counts),
             instruction.offset,
             Escaped(&report.place(function, instruction)),
@@ -176,7 +200,7 @@ fn picture(access: &LdsAccess, out: &mut dyn Write) -> Result<()> {
     for lane in (0..lanes).step_by(8) {
         writeln!(
             out,
-            "<text x={} y=-4>{}{lane}</text>",
+            "<path d=M{0},0v{height} /><text x={0} y=-4>{1}{lane}</text>",
             lane * CELL,
             if lane == 0 { "lane " } else { "" }
         )?;
@@ -184,7 +208,8 @@ fn picture(access: &LdsAccess, out: &mut dyn Write) -> Result<()> {
     for bank in (0..banks).step_by(8) {
         writeln!(
             out,
-            "<text x=-4 y={} text-anchor=end>{}{bank}</text>",
+            "<path d=M0,{}h{width} /><text x=-4 y={} text-anchor=end>{}{bank}</text>",
+            bank * CELL,
             (bank + 1) * CELL,
             if bank == 0 { "bank " } else { "" }
         )?;

@@ -1,4 +1,4 @@
-//! The profile as JSON. `docs/waves.md` describes the members.
+//! The profile as JSON. `docs/profile.md` describes the members.
 
 use std::io::{Result, Write};
 

@@ -3,12 +3,12 @@
 mod collect;
 mod html;
 mod json;
+mod output;
 mod report;
 mod terminal;
 
 use std::error::Error;
-use std::ffi::OsString;
-use std::fs::File;
+use std::ffi::{OsStr, OsString};
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
@@ -17,6 +17,7 @@ use machine::gpu::Dim3;
 
 use crate::run::{self, Job, options};
 use collect::Collector;
+use output::Output;
 use report::Report;
 
 const USAGE: &str = "\
@@ -29,7 +30,7 @@ Usage: wavedbg profile [OPTIONS] PROGRAM [ARGUMENTS...]
 Options:
   --json FILE       also write every count as JSON
   --html FILE       also write a page with a heat-mapped listing and each lane's LDS bank
-  --lds-addresses[=X,Y,Z]
+  --lds-addresses [X,Y,Z]
                     also give each lane's address at every LDS access of this work-group (0,0,0)
 ";
 
@@ -42,7 +43,11 @@ pub fn main(args: &[OsString]) -> crate::Outcome {
             "json" => outputs.push((parser.value()?.into(), json::write)),
             "html" => outputs.push((parser.value()?.into(), html::write)),
             "lds-addresses" => {
-                let group = parser.optional_value().unwrap_or("0".into()).string()?;
+                let is_group =
+                    |word: &OsStr| word.to_str().is_some_and(|word| work_group(word).is_ok());
+                let group =
+                    parser.optional_value().or_else(|| parser.try_raw_args()?.next_if(is_group));
+                let group = group.unwrap_or("0".into()).string()?;
                 traced_group = Some(work_group(&group)?);
             }
             _ => return Ok(false),
@@ -54,10 +59,9 @@ pub fn main(args: &[OsString]) -> crate::Outcome {
             write!(out, "{USAGE}{}{}", options::HELP, Job::HELP)
         });
     };
-    // A file that cannot be written is better found before a long run than after it.
     let failed = |path: &PathBuf, error| format!("{}: {error}", path.display());
     let files =
-        outputs.iter().map(|(path, _)| File::create(path).map_err(|error| failed(path, error)));
+        outputs.iter().map(|(path, _)| Output::open(path).map_err(|error| failed(path, error)));
     let files = files.collect::<Result<Vec<_>, _>>()?;
 
     let mut collector = Collector::new(traced_group);
@@ -65,7 +69,8 @@ pub fn main(args: &[OsString]) -> crate::Outcome {
     let report = collector.report(job.program.to_string_lossy().into());
     write_all(&report, terminal::write, std::io::stderr().lock())?;
     for ((path, write), file) in outputs.iter().zip(files) {
-        write_all(&report, *write, file).map_err(|error| failed(path, error))?;
+        let written = file.fill(|out| write_all(&report, *write, out));
+        written.map_err(|error| failed(path, error))?;
     }
     Ok(status.into())
 }

@@ -10,7 +10,7 @@ use super::report::{self, HEADINGS, Report};
 
 /// The most rows of each table and list.
 const ROWS: usize = 10;
-const COLLISIONS: usize = 4;
+const COLLISIONS: usize = 2;
 /// Names and source lines are cut to this.
 const TEXT_WIDTH: usize = 70;
 

@@ -170,6 +170,9 @@ impl Session<'_> {
             (Event::Connected, Some(client)) if self.job.capture.is_some() => {
                 client.simulator().set_history_budget(CAPTURE_HISTORY);
             }
+            (Event::Connected, Some(client)) if self.job.timeout.is_some() => {
+                hang::keep_history(client)
+            }
             (Event::LaunchEnded(_), _) => self.is_over = true,
             _ => device.dismiss(pid, event),
         }
@@ -221,6 +224,9 @@ impl Session<'_> {
             let Some(client) = device.client(pid).filter(|_| !self.condemned.contains(&pid)) else {
                 continue;
             };
+            if self.job.timeout.is_some() && self.job.capture.is_none() {
+                hang::review_history(client);
+            }
             let heading = match expired {
                 _ if client.is_deadlocked() => {
                     "GPU deadlock: no wave can move, and nothing is left to release one".into()

@@ -119,8 +119,8 @@ impl Simulator {
         let now = self.worker.clock;
         match self.look_around(|this| this.last_write(&target, now)) {
             Ok(Found::Wave(found)) => {
-                let Link { wave, pc, .. } = found.0;
-                Writer::Wave { group: wave.group, index_in_group: wave.index_in_group, pc }
+                let Link { wave, pc, calls, .. } = found.0;
+                Writer::Wave { group: wave.group, index_in_group: wave.index_in_group, pc, calls }
             }
             Ok(Found::Outside) => Writer::Host,
             Ok(Found::Nothing) if self.unwritten(&target) != Source::Forgotten => Writer::Nobody,
