@@ -45,7 +45,11 @@ send(f"-thread-select -l 5 {wave}")
 send("-exec-next", until="stopped")
 assert [it["state"] for it in send('-lane-info "4-5 63"')["lanes"]] == ["I", "A", "A"]
 [dispatch] = send("-dispatch-info")["dispatches"]
-assert (dispatch["id"], dispatch["grid"], dispatch["workgroup"]) == ("1.1", "[2560,1,1]", "[64,1,1]")
+assert (dispatch["id"], dispatch["grid"], dispatch["workgroup"]) == (
+    "1.1",
+    "[2560,1,1]",
+    "[64,1,1]",
+)
 assert send("-agent-info")["agents"][0]["architecture"] == "gfx90a"
 assert send("-queue-info")["queues"][0]["type"] == "HSA"
 

@@ -14,6 +14,8 @@ from ._scripts import reporting
 from ._threads import selected_thread
 from ._values import Value
 
+__all__ = ["Breakpoint", "BreakpointLocation", "FinishBreakpoint", "breakpoints"]
+
 _ACCESS = {c.WP_WRITE: "Write", c.WP_READ: "Read", c.WP_ACCESS: "ReadWrite"}
 _ONE_CONDITION = (
     "Only one stop condition allowed.  "
@@ -41,7 +43,9 @@ def _location(spec: str | None, explicit: dict[str, object], qualified: bool) ->
     if not isinstance(parts.get("line", 0), (int, str)):
         raise RuntimeError("Line keyword should be an integer or a string.")
     if spec is not None and parts:
-        raise TypeError("Breakpoints specified with spec cannot have source, function, label or line defined.")
+        raise TypeError(
+            "Breakpoints specified with spec cannot have source, function, label or line defined."
+        )
     if list(parts) == ["source"]:
         raise RuntimeError("Specifying a source must also include a line, label or function.")
     if spec is None and not parts:
@@ -52,7 +56,7 @@ def _location(spec: str | None, explicit: dict[str, object], qualified: bool) ->
 
 
 class Breakpoint:
-    """A breakpoint, watchpoint or catchpoint. A subclass's `stop` method decides whether a hit counts."""
+    """A breakpoint, watchpoint or catchpoint. A `stop` method decides whether a hit counts."""
 
     _number: int
     #: Stands in for the debugger's record while an event about a deleted breakpoint is handled.
@@ -84,7 +88,9 @@ class Breakpoint:
         qualified: bool = False,
     ) -> None:
         if type in (c.BP_BREAKPOINT, c.BP_HARDWARE_BREAKPOINT):
-            explicit: dict[str, object] = dict(source=source, function=function, label=label, line=line)
+            explicit: dict[str, object] = dict(
+                source=source, function=function, label=label, line=line
+            )
             text, access = _location(spec, explicit, qualified), None
         elif type == c.BP_CATCHPOINT:
             raise error("BP_CATCHPOINT not supported")

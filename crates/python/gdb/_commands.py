@@ -13,6 +13,8 @@ from ._link import call, handler, write
 from ._scripts import failing, reporting
 from ._values import Value, operand
 
+__all__ = ["Command", "Function", "Parameter"]
+
 _commands: list[Command] = []
 _parameters: list[Parameter] = []
 _functions: dict[str, Function] = {}
@@ -32,7 +34,7 @@ def _words(name: str) -> str:
 
 
 class Command:
-    """A new command. A subclass gives `invoke(argument, from_tty)`, and may give `complete(text, word)`."""
+    """A new command, with `invoke(argument, from_tty)` and perhaps `complete(text, word)`."""
 
     def __init__(
         self, name: str, command_class: int, completer_class: int = -1, prefix: bool = False
@@ -94,7 +96,14 @@ class Parameter:
         summary = getattr(self, "set_doc", f"Set the current value of '{self._name}'.")
         details = _documentation(self, "This command is not documented.")
         help = f"{summary.removeprefix('Set ')}\n{details}"
-        call("shell.add_parameter", len(_parameters), self._name, kind, help, list(enum_sequence or ()))
+        call(
+            "shell.add_parameter",
+            len(_parameters),
+            self._name,
+            kind,
+            help,
+            list(enum_sequence or ()),
+        )
         _parameters.append(self)
 
     @property
@@ -106,7 +115,11 @@ class Parameter:
     def value(self, value: Any) -> None:
         if self._kind == c.PARAM_BOOLEAN and not isinstance(value, bool):
             raise RuntimeError("A boolean argument is required.")
-        nothing = {c.PARAM_AUTO_BOOLEAN: "auto", c.PARAM_UINTEGER: "unlimited", c.PARAM_INTEGER: "unlimited"}
+        nothing = {
+            c.PARAM_AUTO_BOOLEAN: "auto",
+            c.PARAM_UINTEGER: "unlimited",
+            c.PARAM_INTEGER: "unlimited",
+        }
         call("shell.store_parameter", self._name, setting_text(value, nothing.get(self._kind, "")))
 
 

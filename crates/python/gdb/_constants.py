@@ -132,5 +132,7 @@ def _constant(name: str) -> int:
 
 def _constant_name(prefix: str, number: object) -> str:
     """What follows `prefix` in the name of the constant with that value; empty if there is none."""
-    names = (name for name, value in globals().items() if name.startswith(prefix) and value == number)
+    names = (
+        name for name, value in globals().items() if name.startswith(prefix) and value == number
+    )
     return next(names, prefix)[len(prefix) :]

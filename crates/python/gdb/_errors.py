@@ -1,5 +1,7 @@
 """The exceptions of the `gdb` module."""
 
+__all__ = ["GdbError", "MemoryError", "error"]
+
 
 class error(RuntimeError):
     """The debugger could not do what was asked."""

@@ -15,6 +15,24 @@ from ._objfiles import Objfile
 from ._scripts import reporting
 from ._threads import Inferior, InferiorThread, selected_inferior
 
+__all__ = [
+    "BreakpointEvent",
+    "ContinueEvent",
+    "Event",
+    "EventRegistry",
+    "ExitedEvent",
+    "FreeObjFileEvent",
+    "GdbExitingEvent",
+    "MemoryChangedEvent",
+    "NewObjFileEvent",
+    "NewThreadEvent",
+    "RegisterChangedEvent",
+    "SignalEvent",
+    "StopEvent",
+    "ThreadEvent",
+    "ThreadExitedEvent",
+]
+
 _Listener = TypeVar("_Listener", bound=Callable[..., object])
 
 
@@ -112,7 +130,9 @@ class GdbExitingEvent(Event):
 def _stop_event(facts: dict[str, Any], hit: list[Breakpoint]) -> StopEvent:
     thread = facts["thread"] and InferiorThread._of(facts["thread"])
     if hit:
-        return BreakpointEvent(inferior_thread=thread, breakpoints=hit, breakpoint=hit[0], lanes=facts["lanes"])
+        return BreakpointEvent(
+            inferior_thread=thread, breakpoints=hit, breakpoint=hit[0], lanes=facts["lanes"]
+        )
     if facts["signal"]:
         return SignalEvent(inferior_thread=thread, stop_signal=facts["signal"])
     return StopEvent(inferior_thread=thread)

@@ -16,6 +16,8 @@ from ._scripts import failing, report, reporting
 from ._types import Type
 from ._values import LazyString, Value, operand
 
+__all__ = ["default_visualizer"]
+
 _printers: dict[int, Any] = {}
 _keys = itertools.count()
 
@@ -123,7 +125,9 @@ def _workers(of: Type, name: str) -> list[Any]:
     workers = []
     for matcher in enabled("xmethods"):
         found = matcher.match(of, name)
-        workers += [] if found is None else list(found) if isinstance(found, (list, tuple)) else [found]
+        workers += (
+            [] if found is None else list(found) if isinstance(found, (list, tuple)) else [found]
+        )
     return workers
 
 

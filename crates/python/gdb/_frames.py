@@ -11,6 +11,15 @@ from ._symbols import Block, Symbol, Symtab_and_line
 from ._types import Type, lookup_type
 from ._values import Value
 
+__all__ = [
+    "Architecture",
+    "Frame",
+    "RegisterDescriptor",
+    "frame_stop_reason_string",
+    "newest_frame",
+    "selected_frame",
+]
+
 _STOP_REASONS = {
     c.FRAME_UNWIND_NO_REASON: "no reason",
     c.FRAME_UNWIND_NULL_ID: "unwinder did not report frame ID",

@@ -10,6 +10,22 @@ from . import _constants as c
 from . import _link
 from ._link import call
 
+__all__ = [
+    "current_language",
+    "execute",
+    "flush",
+    "format_address",
+    "host_charset",
+    "parameter",
+    "post_event",
+    "set_parameter",
+    "string_to_argv",
+    "target_charset",
+    "target_wide_charset",
+    "with_parameter",
+    "write",
+]
+
 
 def execute(command: str, from_tty: bool = False, to_string: bool = False) -> str | None:
     """Runs commands. With `to_string`, returns their output instead of showing it."""
@@ -31,7 +47,13 @@ def parameter(name: str) -> Any:
 
 
 def setting_text(value: object, none: str) -> str:
-    return none if value is None else {True: "on", False: "off"}[value] if isinstance(value, bool) else str(value)
+    return (
+        none
+        if value is None
+        else {True: "on", False: "off"}[value]
+        if isinstance(value, bool)
+        else str(value)
+    )
 
 
 def set_parameter(name: str, value: object) -> None:
@@ -53,7 +75,7 @@ def with_parameter(name: str, value: object) -> Iterator[None]:
 
 
 def post_event(work: Callable[[], object]) -> None:
-    """Has the main thread call `work` when Python next hands control back. Any thread may call this."""
+    """From any thread: has the main thread call `work` when Python next hands control back."""
     if not callable(work):
         raise RuntimeError("Posted event is not callable")
     _link.posted.append(work)

@@ -13,6 +13,17 @@ from ._threads import InferiorThread, selected_inferior, selected_thread
 from ._types import Type
 from ._values import Value
 
+__all__ = [
+    "Dispatch",
+    "Lane",
+    "Wave",
+    "dispatches",
+    "lane_values",
+    "selected_lane",
+    "selected_wave",
+    "waves",
+]
+
 
 class Dispatch:
     """One launch of a kernel."""
@@ -66,7 +77,9 @@ class Wave(InferiorThread):
 
     def lanes(self) -> list[Lane]:
         """Those that have a work-item."""
-        return [Lane(self, index, tuple(item)) for index, (_, item) in enumerate(self._ask("lanes"))]
+        return [
+            Lane(self, index, tuple(item)) for index, (_, item) in enumerate(self._ask("lanes"))
+        ]
 
     def active_lanes(self) -> list[Lane]:
         return [lane for lane, (is_active, _) in zip(self.lanes(), self._ask("lanes")) if is_active]
@@ -160,7 +173,9 @@ def _layout(of: Type) -> Any:
     if of.code == c.TYPE_CODE_ARRAY:
         return (_layout(of.target()), (of.range()[1] + 1,))
     if of.code in (c.TYPE_CODE_STRUCT, c.TYPE_CODE_UNION):
-        placed = (f for f in of.fields() if getattr(f, "bitpos", None) is not None and not f.bitsize)
+        placed = (
+            f for f in of.fields() if getattr(f, "bitpos", None) is not None and not f.bitsize
+        )
         fields = [(f.name or f"_{f._position}", f.type, f.bitpos or 0) for f in placed if f.type]
         return {
             "names": [name for name, _, _ in fields],

@@ -73,7 +73,9 @@ def manage(verb: str, noun: str, arguments: list[str]) -> None:
         write(f"{heading} {noun}s:\n" if verb == "info" else "")
         for extension in sorted(chosen, key=_name):
             every_part: list[Any] = getattr(extension, parts_attribute, None) or []
-            parts = sorted((part for part in every_part if part_pattern.match(_name(part))), key=_name)
+            parts = sorted(
+                (part for part in every_part if part_pattern.match(_name(part))), key=_name
+            )
             if verb == "info":
                 write(_line(2, extension) + "".join(_line(4, part) for part in parts))
             else:

@@ -10,6 +10,17 @@ from ._link import call
 if TYPE_CHECKING:
     from ._symbols import Block, Symbol, Symtab_and_line
 
+__all__ = [
+    "Objfile",
+    "Progspace",
+    "current_objfile",
+    "current_progspace",
+    "lookup_objfile",
+    "objfiles",
+    "progspaces",
+    "solib_name",
+]
+
 _by_name: dict[str, Objfile] = {}
 #: The object file whose script is being auto-loaded.
 _current: list[Objfile] = []

@@ -64,13 +64,18 @@ def failing() -> Iterator[None]:
     except Exception as problem:
         report(problem)
         text = str(problem)
-        raise error(f"Error occurred in Python: {text}" if text else "Error occurred in Python.") from None
+        raise error(
+            f"Error occurred in Python: {text}" if text else "Error occurred in Python."
+        ) from None
 
 
 def _exit(request: SystemExit) -> None:
     if request.code is not None and not isinstance(request.code, int):
         write(f"{request.code}\n", is_error=True)
-    call("shell.exit", request.code if isinstance(request.code, int) else int(request.code is not None))
+    call(
+        "shell.exit",
+        request.code if isinstance(request.code, int) else int(request.code is not None),
+    )
     raise Quitting
 
 

@@ -14,6 +14,22 @@ from ._values import Value
 if TYPE_CHECKING:
     from ._frames import Frame
 
+__all__ = [
+    "Block",
+    "LineTable",
+    "LineTableEntry",
+    "Symbol",
+    "Symtab",
+    "Symtab_and_line",
+    "block_for_pc",
+    "decode_line",
+    "find_pc_line",
+    "lookup_global_symbol",
+    "lookup_static_symbol",
+    "lookup_static_symbols",
+    "lookup_symbol",
+]
+
 
 class Symbol(Handle):
     """A variable, function, type or label that the debug information names."""
@@ -23,7 +39,7 @@ class Symbol(Handle):
         self._objfile: str = facts["objfile"]
         self._is_external: bool = facts["is_external"]
         self.name: str = facts["name"]
-        self.print_name = self.name
+        self.print_name: str = self.name
         self.linkage_name: str = facts["linkage_name"]
         self.needs_frame: bool = facts["needs_frame"]
         self.is_argument: bool = facts["is_argument"]

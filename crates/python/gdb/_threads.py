@@ -10,6 +10,8 @@ from ._link import call
 from ._objfiles import Progspace, current_progspace
 from ._values import ValueLike, operand
 
+__all__ = ["Inferior", "InferiorThread", "inferiors", "selected_inferior", "selected_thread"]
+
 # By run and number. Host threads are kept for good, since scripts put attributes on them.
 _threads: dict[tuple[int, int], InferiorThread] = {}
 _waves: weakref.WeakValueDictionary[tuple[int, int], InferiorThread] = weakref.WeakValueDictionary()

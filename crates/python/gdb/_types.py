@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from ._symbols import Block
     from ._values import Value
 
+__all__ = ["Field", "Type", "lookup_type"]
+
 _TAGGED = (c.TYPE_CODE_STRUCT, c.TYPE_CODE_UNION, c.TYPE_CODE_ENUM)
 _AGGREGATE = (c.TYPE_CODE_STRUCT, c.TYPE_CODE_UNION, c.TYPE_CODE_ARRAY)
 _known: dict[int, Type] = {}

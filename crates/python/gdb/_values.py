@@ -12,6 +12,17 @@ from ._errors import MemoryError
 from ._link import Handle, call
 from ._types import Field, Type
 
+__all__ = [
+    "LazyString",
+    "Value",
+    "add_history",
+    "convenience_variable",
+    "history",
+    "history_count",
+    "parse_and_eval",
+    "set_convenience_variable",
+]
+
 #: What can stand where a value is wanted.
 ValueLike = Union["Value", "LazyString", bool, int, float, str]
 
@@ -236,8 +247,8 @@ class Value(Handle):
     __and__, __rand__ = _arithmetic("&")
     __or__, __ror__ = _arithmetic("|")
     __xor__, __rxor__ = _arithmetic("^")
-    __eq__ = _comparison("==")  # type: ignore[assignment]
-    __ne__ = _comparison("!=")  # type: ignore[assignment]
+    __eq__ = _comparison("==")
+    __ne__ = _comparison("!=")
     __lt__, __le__ = _comparison("<"), _comparison("<=")
     __gt__, __ge__ = _comparison(">"), _comparison(">=")
     __hash__ = object.__hash__
@@ -267,7 +278,9 @@ class LazyString:
         self._pointer, self._target = value, value._ask("target")
         self.address: int = self._target["offset"]
         if self.address == 0 and length != 0:
-            raise MemoryError("Cannot create a lazy string with address 0x0, and a non-zero length.")
+            raise MemoryError(
+                "Cannot create a lazy string with address 0x0, and a non-zero length."
+            )
         self.encoding, self.length = encoding, length
         is_array = shape.code == c.TYPE_CODE_ARRAY
         self.type = shape.target().array(length - 1) if is_array else value.type

@@ -80,7 +80,7 @@ class FlagEnumerationPrinter(PrettyPrinter):
 
 
 def register_pretty_printer(obj: Any, printer: Any, replace: bool = False) -> None:
-    """Puts the printer first in an object file or program space, or with `None` among the global ones."""
+    """Puts the printer first in an object file or program space, or with `None` globally."""
     name = getattr(printer, "name", None)
     if not callable(printer) or name is None and not hasattr(printer, "__name__"):
         raise TypeError("A printer must be callable, and have a name.")

@@ -45,7 +45,7 @@ def deep_items(type_: gdb.Type) -> Iterator[tuple[str, gdb.Field]]:
 
 
 class TypePrinter:
-    """A subclass's `instantiate` gives an object whose `recognize(type)` may return another name."""
+    """A subclass's `instantiate` gives an object whose `recognize(type)` may return a name."""
 
     def __init__(self, name: str) -> None:
         self.name = name
