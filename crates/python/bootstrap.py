@@ -40,7 +40,7 @@ def main() -> None:
     sys.meta_path.insert(0, Embedded())  # type: ignore[arg-type]
     sys.argv = [""]
     script = sys.modules["__main__"] = types.ModuleType("__main__")
-    vars(script)["gdb"] = importlib.import_module("gdb")
+    vars(script).update(gdb=importlib.import_module("gdb"), sys=sys)
     importlib.import_module("gdb._link").serve_forever(reader)
 
 

@@ -14,6 +14,21 @@ use crate::record::{Fields, Item, braced_list, code_address, field, list, quoted
 /// The one inferior's thread group.
 pub const GROUP: &str = "i1";
 
+/// The ways in which versions of MI differ.
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    /// Whether a breakpoint's locations are inside its tuple, or follow it loose.
+    pub nests_locations: bool,
+    /// Whether a breakpoint's commands are a list, or in braces.
+    pub lists_scripts: bool,
+}
+
+impl Dialect {
+    pub fn of(version: u8) -> Self {
+        Self { nests_locations: version >= 3, lists_scripts: version >= 4 }
+    }
+}
+
 /// The user's print settings, less those that lay a value out over several lines.
 pub fn print_options(cx: &dyn Context) -> PrintOptions {
     PrintOptions { pretty_structures: false, pretty_arrays: false, ..cx.state().print }
@@ -52,8 +67,11 @@ pub fn frame_with_arguments(session: &mut Session, frame: &Frame) -> Fields {
         return frame_start(frame);
     }
     let arguments = commands::data::frame_arguments(session, frame);
-    let arguments =
-        arguments.iter().map(|(name, value)| field("name", name).text("value", value).tuple());
+    let arguments = arguments.iter().map(|(name, value)| {
+        // A reference's address is left out with its referent.
+        let is_elided = value.starts_with('@') && value.ends_with(": ...");
+        field("name", name).text("value", if is_elided { "..." } else { value }).tuple()
+    });
     frame_start(frame).item("args", list(arguments)).and(frame_end(session, frame))
 }
 
@@ -117,8 +135,8 @@ pub fn watchpoint(breakpoint: &Breakpoint) -> Option<(Access, Fields)> {
     Some((*access, field("number", breakpoint.id).text("exp", expression).tuple().into_field(name)))
 }
 
-/// The `bkpt` field. Before MI 3, several locations follow it loose.
-pub fn breakpoint(session: &mut Session, breakpoint: &Breakpoint, version: u8) -> Fields {
+/// The `bkpt` field.
+pub fn breakpoint(session: &mut Session, breakpoint: &Breakpoint, dialect: Dialect) -> Fields {
     let options = &breakpoint.options;
     let is_multiple = match &breakpoint.locations[..] {
         [only] => !only.enabled || only.condition_error.is_some(),
@@ -140,7 +158,7 @@ pub fn breakpoint(session: &mut Session, breakpoint: &Breakpoint, version: u8) -
         .text("times", breakpoint.hit_count)
         .optional("ignore", Some(options.ignore_count).filter(|&count| count > 0))
         .optional("enable", enable_count)
-        .and(script(breakpoint, version))
+        .and(script(breakpoint, dialect))
         .optional("original-location", original);
     if !is_multiple {
         return fields.tuple().into_field("bkpt");
@@ -149,7 +167,7 @@ pub fn breakpoint(session: &mut Session, breakpoint: &Breakpoint, version: u8) -
     let locations: Vec<Item> = numbered
         .map(|(it, n)| numbered_location(session, it, &format!("{}.{n}", breakpoint.id)))
         .collect();
-    if version < 3 {
+    if !dialect.nests_locations {
         return locations.into_iter().fold(fields.tuple().into_field("bkpt"), Fields::bare);
     }
     fields.item("locations", list(locations)).tuple().into_field("bkpt")
@@ -175,14 +193,14 @@ fn what<'a>(
     (fields, breakpoint.location_text())
 }
 
-fn script(breakpoint: &Breakpoint, version: u8) -> Fields {
+fn script(breakpoint: &Breakpoint, dialect: Dialect) -> Fields {
     let lines = match &breakpoint.kind {
         BreakpointKind::Dprintf { format, .. } => vec![format!("printf {format}")],
         _ => breakpoint.options.commands.clone(),
     };
     match lines.iter().map(quoted) {
         _ if lines.is_empty() => Fields::default(),
-        lines if version < 4 => braced_list(lines).into_field("script"),
+        lines if !dialect.lists_scripts => braced_list(lines).into_field("script"),
         lines => list(lines).into_field("script"),
     }
 }
@@ -214,4 +232,9 @@ fn location(
 
 fn groups() -> Fields {
     list([quoted(GROUP)]).into_field("thread-groups")
+}
+
+/// In octal, as C writes it.
+pub fn exit_code(code: i32) -> String {
+    if code == 0 { "0".into() } else { format!("0{code:o}") }
 }

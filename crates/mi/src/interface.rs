@@ -8,13 +8,14 @@ use commands::{Error, Peer, Result, Session, SettingValue, Sink, Stream, bail};
 use engine::{Focus, ThreadId};
 
 use crate::channel::Channel;
+use crate::describe::Dialect;
 use crate::objects::Objects;
 use crate::operations::{self, Call, Operation, Quiet};
 use crate::record::{Fields, field};
 use crate::request::{Request, split_token};
 
 pub struct Interface {
-    pub version: u8,
+    pub dialect: Cell<Dialect>,
     pub channel: Rc<Channel>,
     pub objects: RefCell<Objects>,
     /// The token of the command that still owes its result record.
@@ -23,6 +24,8 @@ pub struct Interface {
     pub quiet: Cell<Quiet>,
     /// Whether the program was last resumed by an MI operation, rather than from a console.
     pub was_resumed_by_operation: Cell<bool>,
+    /// Whether the running command leaves the program running, instead of waiting for a stop.
+    pub returns_at_once: Cell<bool>,
     is_executing: Cell<bool>,
     has_prompted: Cell<bool>,
 }
@@ -30,12 +33,13 @@ pub struct Interface {
 impl Interface {
     pub fn new(version: u8, channel: Channel) -> Self {
         Self {
-            version,
+            dialect: Cell::new(Dialect::of(version)),
             channel: Rc::new(channel),
             objects: RefCell::default(),
             owed: RefCell::default(),
             quiet: Cell::default(),
             was_resumed_by_operation: Cell::new(false),
+            returns_at_once: Cell::new(false),
             is_executing: Cell::new(false),
             has_prompted: Cell::new(false),
         }
@@ -94,10 +98,11 @@ impl Interface {
 
     pub fn run_console(&self, session: &mut Session, command: &str) -> Result {
         self.was_resumed_by_operation.set(false);
+        self.returns_at_once.set(command.trim_end().ends_with('&'));
         session.execute_as(command, true).inspect_err(|error| session.report(error))
     }
 
-    fn run_operation(&self, session: &mut Session, line: &str) -> Result<Fields> {
+    pub fn run_operation(&self, session: &mut Session, line: &str) -> Result<Fields> {
         let request = Request::parse(line)?;
         let operation = operations::find(request.operation)?;
         self.quiet.set(operation.quiet);
@@ -114,7 +119,8 @@ impl Interface {
             self.quiet.set(quiet);
             result
         };
-        let Ok(wanted) = setting.kind().parse(session, language) else {
+        let wanted = setting.kind().parse(session, language).ok();
+        let Some(wanted) = wanted.filter(|_| !matches!(language, "auto" | "local")) else {
             bail!("Invalid --language argument: {language}")
         };
         set(session, wanted)?;
@@ -158,7 +164,7 @@ fn requested_focus(session: &mut Session, request: &Request) -> Result<Option<Fo
     }
 }
 
-fn error_fields(error: &Error) -> Fields {
+pub fn error_fields(error: &Error) -> Fields {
     let is_undefined = matches!(error, Error::Cause(cause) if cause.is::<operations::Undefined>());
     field("msg", error).optional("code", is_undefined.then_some("undefined-command"))
 }

@@ -17,7 +17,7 @@ use std::rc::Rc;
 use commands::{Class, Command, Error, Result, Session, Setting, Shell, bail, outln, words};
 
 use crate::channel::Channel;
-use crate::interface::Interface;
+use crate::interface::{Interface, error_fields};
 use crate::notify::Notifier;
 
 /// The version that an interpreter's name stands for.
@@ -39,6 +39,9 @@ pub fn register(shell: &Shell) {
     }
     let help = "Open a machine interface on another terminal.\nUsage: new-ui mi[2|3|4] TTY";
     shell.add(Command::new("new-ui", Class::Support, new_ui, help).no_repeat());
+    let help = "Run commands of the console or of the machine interface.\n\
+                Usage: interpreter-exec console|mi[2|3|4] COMMAND...";
+    shell.add(Command::new("interpreter-exec", Class::Support, interpret, help).no_repeat());
 }
 
 /// The machine interface on standard input and output, in place of the prompt.
@@ -99,5 +102,38 @@ fn new_ui(session: &mut Session, arguments: &str) -> Result {
     mi.channel.prompt();
     session.shell.add_peer(mi);
     outln!(session, "New UI allocated");
+    Ok(())
+}
+
+/// Holds the variable objects that `interpreter-exec` makes.
+#[derive(Default)]
+struct Clientless(Option<Rc<Interface>>);
+
+fn interpret(session: &mut Session, arguments: &str) -> Result {
+    let words = words::split_quoted(arguments);
+    let [interpreter, lines @ ..] = &words[..] else {
+        bail!("Usage: interpreter-exec INTERPRETER COMMAND...")
+    };
+    if interpreter == "console" {
+        return lines.iter().try_for_each(|line| session.execute(line));
+    }
+    let Some(version) = version_of(interpreter) else {
+        bail!("Could not find interpreter \"{interpreter}\".")
+    };
+    let nowhere = || File::options().read(true).write(true).open("/dev/null");
+    let fresh = Rc::new(Interface::new(version, Channel::new(nowhere()?, nowhere()?)));
+    let mi = session.shell.state::<Clientless>().borrow_mut().0.get_or_insert(fresh).clone();
+    mi.dialect.set(describe::Dialect::of(version));
+    for line in lines {
+        let (token, command) = request::split_token(line);
+        let result = match command.strip_prefix('-') {
+            Some(request) => mi.run_operation(session, request),
+            None => session.execute(command).map(|()| record::Fields::default()),
+        };
+        match result.and_then(|fields| session.wait().map(|()| fields)) {
+            Ok(fields) => outln!(session, "{token}^done{fields}"),
+            Err(error) => outln!(session, "{token}^error{}", error_fields(&error)),
+        }
+    }
     Ok(())
 }

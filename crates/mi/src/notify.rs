@@ -62,7 +62,7 @@ impl Notifier {
     }
 
     fn notify(&self, session: &mut Session, event: &Event) {
-        let (version, quiet) = (self.mi.version, self.mi.quiet.get());
+        let (dialect, quiet) = (self.mi.dialect.get(), self.mi.quiet.get());
         let in_group = |thread: &Thread| field("id", thread.id).text("group-id", GROUP);
         match event {
             _ if quiet == Quiet::Breakpoints && event.breakpoint().is_some() => {}
@@ -76,7 +76,10 @@ impl Notifier {
                 }
             }
             Event::ThreadExited(thread) => self.send("=thread-exited", in_group(thread)),
-            Event::Running(thread) => self.running(session, *thread),
+            Event::Running(thread) => self.running(*thread),
+            Event::Stopped(Stop { cause: Cause::CallReturned, .. }) => {
+                self.send("*stopped", Fields::default())
+            }
             Event::Stopped(stop) => self.send("*stopped", stopped(session, stop)),
             Event::Ended { end, .. } => self.ended(*end),
             Event::LibraryLoaded(library) => {
@@ -89,10 +92,10 @@ impl Notifier {
                 );
             }
             Event::BreakpointCreated(it) => {
-                self.send("=breakpoint-created", describe::breakpoint(session, it, version))
+                self.send("=breakpoint-created", describe::breakpoint(session, it, dialect))
             }
             Event::BreakpointModified(it) => {
-                self.send("=breakpoint-modified", describe::breakpoint(session, it, version))
+                self.send("=breakpoint-modified", describe::breakpoint(session, it, dialect))
             }
             Event::BreakpointDeleted(it) => self.send("=breakpoint-deleted", field("id", it.id)),
             Event::MemoryChanged { focus, address, bytes } if quiet != Quiet::Memory => {
@@ -102,18 +105,18 @@ impl Notifier {
         }
     }
 
-    fn running(&self, session: &Session, thread: Option<ThreadId>) {
+    fn running(&self, thread: Option<ThreadId>) {
         let is_first = self.mi.answer("running", Fields::default());
         self.send("*running", field("thread-id", thread.map_or("all".into(), |id| id.to_string())));
         // Clients expect this prompt, though nothing is read until the next one.
-        if is_first && session.engine.is_busy() {
+        if is_first && !self.mi.returns_at_once.get() {
             self.mi.channel.prompt();
         }
     }
 
     fn ended(&self, end: End) {
         let code = if let End::Exited(code) = end { Some(code) } else { None };
-        let octal = code.map(|code| if code == 0 { "0".into() } else { format!("0{code:o}") });
+        let octal = code.map(describe::exit_code);
         self.send("=thread-group-exited", field("id", GROUP).optional("exit-code", octal.as_ref()));
         match end {
             End::Exited(0) => self.send("*stopped", field("reason", "exited-normally")),

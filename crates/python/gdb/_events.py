@@ -11,12 +11,13 @@ from ._breakpoints import Breakpoint
 from ._frames import Frame, selected_frame
 from ._functions import parameter, set_parameter
 from ._link import handler, interests
-from ._objfiles import Objfile
+from ._objfiles import Objfile, Progspace, current_progspace
 from ._scripts import reporting
 from ._threads import Inferior, InferiorThread, selected_inferior
 
 __all__ = [
     "BreakpointEvent",
+    "ClearObjFilesEvent",
     "ContinueEvent",
     "Event",
     "EventRegistry",
@@ -112,6 +113,10 @@ class FreeObjFileEvent(Event):
     objfile: Objfile
 
 
+class ClearObjFilesEvent(Event):
+    progspace: Progspace
+
+
 class MemoryChangedEvent(Event):
     address: int
     length: int
@@ -156,6 +161,7 @@ _SIMPLE: dict[str, Callable[[Any], Event]] = {
     "thread_exited": lambda facts: ThreadExitedEvent(inferior_thread=InferiorThread._of(facts)),
     "new_objfile": lambda name: NewObjFileEvent(new_objfile=Objfile._named(name)),
     "free_objfile": lambda name: FreeObjFileEvent(objfile=Objfile._named(name)),
+    "clear_objfiles": lambda _: ClearObjFilesEvent(progspace=current_progspace()),
     "memory_changed": lambda facts: MemoryChangedEvent(address=facts[0], length=facts[1]),
     "register_changed": _register_event,
     "gdb_exiting": lambda status: GdbExitingEvent(exit_code=status),

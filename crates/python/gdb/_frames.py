@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from . import _constants as c
 from ._link import Handle, call
 from ._symbols import Block, Symbol, Symtab_and_line
-from ._types import Type, lookup_type
+from ._types import Type
 from ._values import Value
 
 __all__ = [
@@ -82,9 +82,9 @@ class Architecture:
         return instructions
 
     def integer_type(self, size: int, signed: bool = True) -> Type:
-        if size not in (8, 16, 32, 64):
+        if size not in (0, 8, 16, 24, 32, 64, 128):
             raise ValueError("no integer type of that size is available")
-        return lookup_type(f"{'' if signed else 'u'}int{size}_t")
+        return Type._of(call("type.integer", size, bool(signed)))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Architecture) and self._name == other._name

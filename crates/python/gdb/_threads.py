@@ -10,7 +10,14 @@ from ._link import call
 from ._objfiles import Progspace, current_progspace
 from ._values import ValueLike, operand
 
-__all__ = ["Inferior", "InferiorThread", "inferiors", "selected_inferior", "selected_thread"]
+__all__ = [
+    "Inferior",
+    "InferiorThread",
+    "TargetConnection",
+    "inferiors",
+    "selected_inferior",
+    "selected_thread",
+]
 
 # By run and number. Host threads are kept for good, since scripts put attributes on them.
 _threads: dict[tuple[int, int], InferiorThread] = {}
@@ -85,6 +92,15 @@ class InferiorThread:
         return not self.is_valid()
 
 
+class TargetConnection:
+    """How the debugger reaches the process."""
+
+    num, type, description, details = 1, "native", "Native process", None
+
+    def is_valid(self) -> bool:
+        return _inferior.pid != 0
+
+
 class Inferior:
     """The debugged process. There is always exactly one."""
 
@@ -93,6 +109,14 @@ class Inferior:
     @property
     def pid(self) -> int:
         return int(call("thread.inferior")["pid"])
+
+    @property
+    def connection(self) -> TargetConnection | None:
+        return _connection if _connection.is_valid() else None
+
+    @property
+    def connection_num(self) -> int | None:
+        return _connection.num if _connection.is_valid() else None
 
     @property
     def was_attached(self) -> bool:
@@ -132,6 +156,7 @@ def _bytes_of(buffer: Any) -> bytes:
 
 
 _inferior = Inferior()
+_connection = TargetConnection()
 
 
 def inferiors() -> tuple[Inferior, ...]:

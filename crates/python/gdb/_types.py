@@ -79,7 +79,7 @@ class Type:
     def is_signed(self) -> bool:
         if not self.is_scalar:
             raise ValueError("Type must be a scalar type")
-        return bool(self._ask("is_signed"))
+        return self.strip_typedefs().code == c.TYPE_CODE_FLT or bool(self._ask("is_signed"))
 
     @property
     def dynamic(self) -> bool:
@@ -140,6 +140,10 @@ class Type:
         return self._answers[request]
 
     def fields(self) -> list[Field]:
+        if self._fields is None and self.code == c.TYPE_CODE_ARRAY:
+            index = Field()
+            index.name, index.type, index.parent_type = None, _Range(self.range()), self
+            self._fields = [index]
         if self._fields is None:
             described = call("type.fields", self._number)
             self._fields = [self._field(at, *parts) for at, parts in enumerate(described)]
@@ -164,7 +168,7 @@ class Type:
         return composite.fields()
 
     def keys(self) -> list[str | None]:
-        return [field.name for field in self._composite_fields()]
+        return [field.name or "" for field in self._composite_fields()]
 
     def values(self) -> list[Field]:
         return self._composite_fields()
@@ -212,6 +216,21 @@ class Type:
 
     def __repr__(self) -> str:
         return f"<gdb.Type code=TYPE_CODE_{c._constant_name('TYPE_CODE_', self.code)} name={self}>"
+
+
+class _Range(Type):
+    """The type of an array's index, which only Python has."""
+
+    code, name, sizeof = c.TYPE_CODE_RANGE, None, 8
+
+    def __init__(self, bounds: tuple[int, int]) -> None:
+        self._bounds = bounds
+
+    def range(self) -> tuple[int, int]:
+        return self._bounds
+
+    def __str__(self) -> str:
+        return "<range type>"
 
 
 def _count(first: int, last: int | None) -> int:

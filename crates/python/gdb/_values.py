@@ -20,6 +20,7 @@ __all__ = [
     "history",
     "history_count",
     "parse_and_eval",
+    "print_options",
     "set_convenience_variable",
 ]
 
@@ -297,6 +298,12 @@ class LazyString:
 def parse_and_eval(expression: str) -> Value:
     """Evaluates an expression in the selected frame and lane."""
     return Value._of(call("value.evaluate", expression))
+
+
+def print_options() -> dict[str, Any]:
+    """Those in force, as `Value.format_string` takes them."""
+    options: dict[str, Any] = call("value.print_options")
+    return {name: setting for name, setting in options.items() if setting is not None}
 
 
 def history(number: int) -> Value:

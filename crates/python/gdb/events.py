@@ -35,3 +35,9 @@ breakpoint_deleted: e.EventRegistry[Callable[[Breakpoint], object]] = e.EventReg
 )
 before_prompt: e.EventRegistry[Callable[[], object]] = e.EventRegistry("before_prompt")
 gdb_exiting: e.EventRegistry[Callable[[e.GdbExitingEvent], object]] = e.EventRegistry("gdb_exiting")
+clear_objfiles: e.EventRegistry[Callable[[e.ClearObjFilesEvent], object]] = e.EventRegistry(
+    "clear_objfiles"
+)
+# There is always exactly one inferior, so these two never fire.
+new_inferior: e.EventRegistry[Callable[[e.Event], object]] = e.EventRegistry("new_inferior")
+inferior_deleted: e.EventRegistry[Callable[[e.Event], object]] = e.EventRegistry("inferior_deleted")

@@ -29,7 +29,7 @@ class XMethodMatcher(XMethod):
 
 
 class XMethodWorker:
-    """Called with a pointer to the object and the arguments, a subclass does what the method would."""
+    """Called with a pointer to the object and the arguments, it stands in for the method."""
 
     def get_arg_types(self) -> Any:
         raise NotImplementedError("XMethodWorker get_arg_types")

@@ -1,5 +1,7 @@
 //! Passes the engine's events on to `gdb.events`.
 
+use std::path::PathBuf;
+
 use commands::{Listener, Session};
 use engine::{Cause, End, Event, Stop};
 use serde_json::{Value as Json, json};
@@ -33,6 +35,22 @@ fn describe_stop(call: &mut Call, stop: &Stop) -> Json {
         "breakpoints": stop.hits().iter().map(|hit| describe_breakpoint(&hit.breakpoint)).collect::<Vec<_>>(),
         "lanes": stop.hits().iter().find_map(|hit| hit.lanes).map(|lanes| lanes.iter().collect::<Vec<_>>()),
     })
+}
+
+/// The program that scripts last heard of.
+#[derive(Default)]
+struct Announced(Option<PathBuf>);
+
+fn announce_new_program(session: &mut Session) {
+    let program = session.engine.program_path().map(PathBuf::from);
+    let Announced(previous) = session.shell.state().replace(Announced(program.clone()));
+    if previous != program {
+        if previous.is_some() {
+            emit(session, "clear_objfiles", |_| Json::Null);
+        }
+        let name = session.engine.program().modules().first().map(|it| it.name().to_owned());
+        name.inspect(|name| emit(session, "new_objfile", |_| json!(name)));
+    }
 }
 
 impl Listener for Events {
@@ -81,6 +99,7 @@ impl Listener for Events {
     }
 
     fn before_prompt(&self, session: &mut Session) {
+        announce_new_program(session);
         autoload::scan(session);
         emit(session, "before_prompt", |_| Json::Null);
     }

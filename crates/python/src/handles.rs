@@ -35,6 +35,13 @@ impl Handles {
         self.held.get(&handle).cloned()
     }
 
+    /// Keeps the contents that a copy of a lazy value has read.
+    pub fn refresh(&mut self, handle: u32, fetched: &Value) {
+        if let Some(Held::Value(value, _)) = self.held.get_mut(&handle) {
+            value.clone_from(fetched);
+        }
+    }
+
     pub fn free(&mut self, handles: &[u32]) {
         handles.iter().for_each(|handle| drop(self.held.remove(handle)));
     }

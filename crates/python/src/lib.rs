@@ -29,7 +29,9 @@ pub fn install(session: &mut Session) {
                 Usage: python [STATEMENT]\n\
                 Without a statement, the lines up to \"end\" are the code. The module gdb is imported.";
     shell.add(
-        Command::new("python", Class::Obscure, run_code, help).aliases(&["py"]).block(Block::Text),
+        Command::new("python", Class::Obscure, run_code, help)
+            .aliases(&["py"])
+            .block(Block::TextWhenBare),
     );
     let help = "Evaluate Python and print the result.\n\
                 Usage: python-interactive [CODE]\n\
@@ -62,7 +64,11 @@ pub fn install(session: &mut Session) {
             let run = move |session: &mut Session, arguments: &str| {
                 run(session, "manage", json!([verb, noun, words::split_quoted(arguments)]))
             };
-            shell.add(Command::new(&format!("{verb} {noun}"), Class::Data, run, &help));
+            let name = match (verb, noun) {
+                ("info", "type-printer") => "info type-printers".into(),
+                _ => format!("{verb} {noun}"),
+            };
+            shell.add(Command::new(&name, Class::Data, run, &help));
         }
     }
     commands::script::add_language(shell, "py", run_file);

@@ -65,7 +65,7 @@ fn scalars(ty: &Type) -> Vec<(u64, Type)> {
 
 impl Engine {
     /// What a function has just returned to this lane, if its convention says where that is.
-    pub(crate) fn returned_value(&mut self, focus: Focus, ty: &Type) -> Result<Option<Value>> {
+    pub fn returned_value(&mut self, focus: Focus, ty: &Type) -> Result<Option<Value>> {
         if values::classify::is_void(ty) {
             return Ok(Some(Value::void()));
         }

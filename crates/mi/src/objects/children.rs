@@ -149,7 +149,9 @@ impl Object {
 
     /// Makes the printer's children before `end`, and returns their values.
     fn print_children(&mut self, cx: &mut dyn Context, end: u64) -> Vec<Value> {
-        let Some(dynamic) = &mut self.dynamic else { return Vec::new() };
+        let Some(dynamic) = self.dynamic.as_mut().filter(|it| it.printer.has_children()) else {
+            return Vec::new();
+        };
         // A container that is not constructed yet can seem endless.
         let end =
             if end == u64::MAX { cx.state().print.elements as u64 } else { end }.min(MOST_CHILDREN);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use symbols::{Language, Type};
-use values::{Context, Format, Hint, PrintOptions, Printer, Shown, Value, classify};
+use values::{Context, Format, Hint, PrintOptions, Printer, Value, classify};
 
 use super::Owner;
 use super::children::{Origin, Slots};
@@ -165,10 +165,7 @@ impl Object {
             ..print_options(cx)
         };
         let value = match &self.dynamic {
-            Some(Dynamic { printer, .. }) if printer.has_children() => match printer.summary(cx) {
-                Ok(Some(Shown::Text(text))) => return Some(text),
-                _ => return Some("{...}".into()),
-            },
+            Some(Dynamic { printer, .. }) if printer.has_children() => return Some("{...}".into()),
             None if self.is_aggregate() => return None,
             _ => self.value.as_ref()?,
         };
@@ -191,10 +188,13 @@ impl Object {
     fn with_shown_type(&mut self, cx: &mut dyn Context, value: Value) -> Value {
         let is_base = matches!(self.origin, Origin::Part(variables::Part::Base(_)));
         let wants_dynamic = cx.state().print.object && !is_base && !self.is_section();
+        let declared = value.ty().clone();
         let value = if wants_dynamic { value.with_dynamic_type(cx) } else { value };
-        if !self.is_section()
-            && (wants_dynamic || !matches!(self.origin, Origin::Part(_)))
-            && !classify::is_reference(&self.ty)
+        // A part keeps its type as declared, without the qualifiers of the whole.
+        if let (Origin::Part(part), true) = (&self.origin, *value.ty() == declared) {
+            self.ty = part.ty().clone();
+        } else if !self.is_section()
+            && classify::is_reference(&self.ty) == classify::is_reference(value.ty())
         {
             self.ty = value.ty().clone();
         }
@@ -209,7 +209,8 @@ impl Object {
             Hint::Map => "map",
             Hint::String => "string",
         });
-        let known = printer.children(cx, 1).map_or(0, |first| first.len() as u64);
+        let first = printer.has_children().then(|| printer.children(cx, 1).ok()).flatten();
+        let known = first.map_or(0, |first| first.len() as u64);
         Some(Dynamic { hint, printer, known })
     }
 

@@ -9,7 +9,7 @@ use machine::gpu::Access;
 use symbols::Spec;
 
 use super::{Call, Operation, Quiet};
-use crate::describe;
+use crate::describe::{self, Dialect};
 use crate::record::{Fields, field, list, quoted};
 use crate::request::{Arguments, Options};
 
@@ -29,6 +29,14 @@ pub const OPERATIONS: &[Operation] = &[
     operation("break-delete", |call| call.console("delete")),
     operation("break-enable", |call| call.console("enable")),
     operation("break-disable", |call| call.console("disable")),
+    operation("fix-multi-location-breakpoint-output", |call| {
+        call.mi.dialect.update(|dialect| Dialect { nests_locations: true, ..dialect });
+        Ok(Fields::default())
+    }),
+    operation("fix-breakpoint-script-output", |call| {
+        call.mi.dialect.update(|dialect| Dialect { lists_scripts: true, ..dialect });
+        Ok(Fields::default())
+    }),
     operation("catch-throw", |call| catch_exception(call, ExceptionEvent::Throw)),
     operation("catch-rethrow", |call| catch_exception(call, ExceptionEvent::Rethrow)),
     operation("catch-catch", |call| catch_exception(call, ExceptionEvent::Catch)),
@@ -135,8 +143,9 @@ fn add(
         added => added,
     };
     let added = added?;
-    call.session.set_variable("bpnum", Some(added.id.0));
-    Ok(describe::breakpoint(call.session, &added, call.mi.version))
+    // The record says it all, but the console must learn which breakpoint is the latest.
+    call.session.capture(|session| commands::breakpoints::mention(session, &added));
+    Ok(describe::breakpoint(call.session, &added, call.mi.dialect.get()))
 }
 
 fn watch(call: &mut Call) -> Result<Fields> {
@@ -209,7 +218,7 @@ fn table(call: &mut Call, numbers: &[String]) -> Result<Fields> {
     let rows: Vec<Breakpoint> =
         call.session.engine.breakpoints().into_iter().filter(is_wanted).collect();
     let body = rows.iter().fold(Fields::default(), |body, it| {
-        body.and(describe::breakpoint(call.session, it, call.mi.version))
+        body.and(describe::breakpoint(call.session, it, call.mi.dialect.get()))
     });
     let table = field("nr_rows", rows.len())
         .text("nr_cols", COLUMNS.len())

@@ -21,11 +21,13 @@ pub const OPERATIONS: &[Operation] = &[
     operation("interpreter-exec", interpret).selecting(),
     operation("complete", complete),
     operation("list-features", |_| Ok(list(FEATURES.map(quoted)).into_field("features"))),
-    operation("list-target-features", |_| Ok(list([quoted("async")]).into_field("features"))),
+    operation("list-target-features", |_| {
+        Ok(list(["async", "reverse"].map(quoted)).into_field("features"))
+    }),
     operation("info-gdb-mi-command", command_exists),
 ];
 
-const FEATURES: [&str; 11] = [
+const FEATURES: [&str; 12] = [
     "frozen-varobjs",
     "pending-breakpoints",
     "thread-info",
@@ -36,6 +38,7 @@ const FEATURES: [&str; 11] = [
     "undefined-command-error-code",
     "exec-run-start-option",
     "data-disassemble-a-option",
+    "simple-values-ref-types",
     "python",
 ];
 

@@ -27,10 +27,15 @@ pub const OPERATIONS: &[Operation] = &[
     super::operation("exec-interrupt", interrupt),
     operation("target-attach", |call| call.console("attach")),
     operation("target-detach", |call| call.execute("detach")),
+    operation("target-select", select_target),
 ];
 
-fn is_asynchronous(call: &Call) -> bool {
-    call.session.shell.boolean("mi-async") || call.session.shell.boolean("target-async")
+/// Notes that an operation resumes the program, and says whether it does so in the background.
+fn prepare_to_resume(call: &Call) -> bool {
+    let shell = &call.session.shell;
+    call.mi.was_resumed_by_operation.set(true);
+    call.mi.returns_at_once.set(shell.boolean("mi-async") || shell.boolean("target-async"));
+    call.mi.returns_at_once.get()
 }
 
 fn run(call: &mut Call) -> Result<Fields> {
@@ -43,8 +48,7 @@ fn run(call: &mut Call) -> Result<Fields> {
     if let Some(word) = arguments.words.first() {
         bail!("Invalid argument: {word}");
     }
-    call.mi.was_resumed_by_operation.set(true);
-    call.session.engine.start(start, is_asynchronous(call))?;
+    call.session.engine.start(start, prepare_to_resume(call))?;
     Ok(Fields::default())
 }
 
@@ -61,9 +65,8 @@ fn resume(
         motion,
         direction,
         all_threads: call.request.all_threads,
-        background: is_asynchronous(call),
+        background: prepare_to_resume(call),
     };
-    call.mi.was_resumed_by_operation.set(true);
     call.session.engine.resume(request)?;
     Ok(Fields::default())
 }
@@ -100,5 +103,14 @@ fn interrupt(call: &mut Call) -> Result<Fields> {
     call.session.engine.interrupt(call.request.all_threads)?;
     // The stops that follow belong after this command's prompt.
     call.mi.finish_early();
+    Ok(Fields::default())
+}
+
+fn select_target(call: &mut Call) -> Result<Fields> {
+    // Programs run natively whether or not that was asked for.
+    if call.request.text.trim() != "native" {
+        call.console("target")?;
+    }
+    call.mi.answer("connected", Fields::default());
     Ok(Fields::default())
 }

@@ -4,7 +4,7 @@ use commands::{Result, bail};
 use values::Format;
 
 use super::{Call, Operation, PrintValues, Quiet, operation};
-use crate::objects::{Change, Object, Objects, Presence};
+use crate::objects::{Anchor, Change, Object, Objects, Presence};
 use crate::record::{Fields, Item, field, list};
 use crate::request::Arguments;
 
@@ -32,8 +32,10 @@ pub const OPERATIONS: &[Operation] = &[
     }),
     operation("var-info-path-expression", |call| show(call, |it| field("path_expr", &it.path))),
     operation("enable-pretty-printing", |call| {
-        call.mi.objects.borrow_mut().uses_printers = true;
-        Ok(Fields::default())
+        with_objects(call, |_, objects, _| {
+            objects.uses_printers = true;
+            Ok(Fields::default())
+        })
     }),
 ];
 
@@ -59,17 +61,21 @@ fn parse_format(word: &str) -> Result<Option<Format>> {
     }
 }
 
-/// No other command of this client runs meanwhile, so the objects can stay borrowed.
 fn with_objects(
     call: &mut Call,
-    run: fn(&mut Call, &mut Objects, Arguments) -> Result<Fields>,
+    run: impl FnOnce(&mut Call, &mut Objects, Arguments) -> Result<Fields>,
 ) -> Result<Fields> {
-    run(call, &mut call.mi.objects.borrow_mut(), call.request.arguments()?)
+    let Ok(mut objects) = call.mi.objects.try_borrow_mut() else {
+        bail!("A pretty-printer cannot use variable objects.")
+    };
+    run(call, &mut objects, call.request.arguments()?)
 }
 
 fn show(call: &mut Call, describe: fn(&Object) -> Fields) -> Result<Fields> {
-    let [name] = call.request.arguments()?.exactly("NAME.")?;
-    Ok(describe(call.mi.objects.borrow_mut().find(&name)?))
+    with_objects(call, |_, objects, arguments| {
+        let [name] = arguments.exactly("NAME.")?;
+        Ok(describe(objects.find(&name)?))
+    })
 }
 
 fn shown_value(object: &Object, values: PrintValues) -> Option<String> {
@@ -116,7 +122,12 @@ fn create(call: &mut Call, objects: &mut Objects, arguments: Arguments) -> Resul
         }
     };
     let name = Some(name).filter(|name| name != "-");
-    let Some(object) = objects.create(call.session, name, &expression, focus, frame == "@")? else {
+    let anchor = match call.request.lane {
+        _ if frame == "@" => Anchor::Selection,
+        Some(_) => Anchor::Lane,
+        None => Anchor::Frame,
+    };
+    let Some(object) = objects.create(call.session, name, &expression, focus, anchor)? else {
         return Err(arguments.error("unable to create variable object"));
     };
     Ok(describe(object, PrintValues::All, false).text("has_more", u8::from(object.has_more(0))))

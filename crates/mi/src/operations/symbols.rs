@@ -30,15 +30,34 @@ fn current_file(call: &mut Call) -> Result<Fields> {
 
 fn source_files(call: &mut Call) -> Result<Fields> {
     let mut arguments = call.request.arguments()?;
-    arguments.take_options(&[])?;
+    let options = arguments.take_options(&["--basename", "--dirname", "--group-by-objfile"])?;
     let pattern = words::regex(&arguments.words.join(" "))?;
-    let modules = call.session.engine.program().known_modules();
-    let mut files: Vec<SourceFile> = modules.flat_map(|module| module.source_files()).collect();
-    files.retain(|file| pattern.is_match(&file.path().to_string_lossy()));
-    let files = files
-        .iter()
-        .map(|file| names(call.session, "file", file).text("debug-fully-read", true).tuple());
-    Ok(list(files).into_field("files"))
+    let is_wanted = |file: &SourceFile| {
+        let path = file.path();
+        let part = match (options.has("--basename"), options.has("--dirname")) {
+            (true, _) => path.file_name(),
+            (_, true) => path.parent().map(|folder| folder.as_os_str()),
+            _ => Some(path.as_os_str()),
+        };
+        pattern.is_match(&part.unwrap_or_default().to_string_lossy())
+    };
+    let modules: Vec<_> = call.session.engine.program().known_modules().cloned().collect();
+    let mut listed = Vec::new();
+    for module in modules {
+        let files = module.source_files();
+        let state = if files.is_empty() { "none" } else { "fully-read" };
+        let files = files
+            .into_iter()
+            .filter(is_wanted)
+            .map(|file| names(call.session, "file", &file).text("debug-fully-read", true).tuple());
+        if options.has("--group-by-objfile") {
+            let group = field("filename", module.name()).text("debug-info", state);
+            listed.push(group.item("sources", list(files)).tuple());
+        } else {
+            listed.extend(files);
+        }
+    }
+    Ok(list(listed).into_field("files"))
 }
 
 fn libraries(call: &mut Call) -> Result<Fields> {

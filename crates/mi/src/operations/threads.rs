@@ -97,10 +97,13 @@ fn list_groups(call: &mut Call) -> Result<Fields> {
         [id] if id == GROUP => return Ok(members()),
         [id, ..] => bail!("Non-existent thread group id '{id}'"),
     };
+    let has_ended = !call.session.engine.is_live();
+    let status = call.session.evaluate_integer("$_exitcode").ok().filter(|_| has_ended);
     let engine = &call.session.engine;
     let group = field("id", GROUP)
         .text("type", "process")
         .optional("pid", engine.pid())
+        .optional("exit-code", status.map(|status| describe::exit_code(status as i32)))
         .optional("executable", engine.program_path().map(|path| path.display()));
     Ok(list([group.and(members).tuple()]).into_field("groups"))
 }

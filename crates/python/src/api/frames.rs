@@ -48,6 +48,14 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
             lane: call.get(1)?,
             level: 0,
         })?,
+        "returned" => {
+            let (focus, function) = (call.session.engine.focus()?, call.symbol(0)?.ty());
+            let value = match function.target().filter(|ty| !values::classify::is_void(ty)) {
+                Some(ty) => call.session.engine.returned_value(focus.at_level(0), ty)?,
+                None => None,
+            };
+            return Ok(value.map_or(Json::Null, |value| call.give_value(value)));
+        }
         "is_valid" => return Ok(call.frame().is_ok().into()),
         "registers" => {
             let registers =

@@ -79,6 +79,11 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
     if name == "lookup" {
         return lookup(call).map(|ty| call.give_type(&ty));
     }
+    if name == "integer" {
+        let (bits, signed): (u64, bool) = (call.get(0)?, call.get(1)?);
+        let name = format!("{}int{bits}_t", if signed { "" } else { "u" });
+        return Ok(call.give_type(&Type::int(&name, bits / 8, signed)));
+    }
     let ty = call.ty(0)?;
     let derived = match name {
         "text" => return Ok(values::type_name(&ty, call.context().language()).into()),

@@ -83,6 +83,7 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
         "from_bytes" => Some(Value::from_bytes(call.ty(0)?, &from_hex(&call.text(1)?))),
         "optimized_out" => Some(Value::absent(call.ty(0)?, values::Absence::OptimizedOut)),
         "history" => Some(call.session.engine.values.history_value(call.get(0)?)?),
+        "print_options" => return Ok(describe_options(&call.session.engine.values.print)),
         "history_count" => return Ok(call.session.engine.values.history().len().into()),
         "variable" => {
             let value = call.session.engine.evaluate(&format!("${}", call.text(0)?))?;
@@ -97,10 +98,14 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
         }
         _ => {
             let value = call.value(0)?;
-            match derive(call, name, &value)? {
-                Some(derived) => Some(derived),
-                None => return inspect(call, name, &value),
+            let answer = match derive(call, name, &value)? {
+                Some(derived) => call.give_value(derived),
+                None => inspect(call, name, &value)?,
+            };
+            if let Operand::Handle(handle) = call.get(0)? {
+                call.python.handles.borrow_mut().refresh(handle, &value);
             }
+            return Ok(answer);
         }
     };
     Ok(made.map_or(Json::Null, |value| call.give_value(value)))
@@ -201,6 +206,8 @@ fn inspect(call: &mut Call, name: &str, value: &Value) -> Result<Json> {
             value.fetch(&mut call.context()).or_else(|error| {
                 if classify::is_scalar(value.ty()) { Err(error) } else { Ok(()) }
             })?;
+            // A printer that asks for its parts' text wants them in full.
+            let options = PrintOptions { summary: call.arguments[1]["summary"] == true, ..options };
             values::format_bare(&mut call.context(), value, &options)?.into()
         }
         "string" => string(call, value)?,
@@ -308,6 +315,32 @@ fn print_options(mut options: PrintOptions, given: &Map<String, Json>) -> Result
         *switch = *setting == true;
     }
     Ok(options)
+}
+
+fn describe_options(options: &PrintOptions) -> Json {
+    let count = |count: usize, unlimited: i64| i64::try_from(count).unwrap_or(unlimited);
+    let letters = "xduotacfszi".chars();
+    let format = options.format.and_then(|format| {
+        letters.into_iter().find(|&letter| Format::from_letter(letter) == Some(format))
+    });
+    json!({
+        "raw": options.raw,
+        "pretty_arrays": options.pretty_arrays,
+        "pretty_structs": options.pretty_structures,
+        "array_indexes": options.array_indexes,
+        "symbols": options.symbol,
+        "unions": options.unions,
+        "address": options.address,
+        "deref_refs": options.follow_references,
+        "actual_objects": options.object,
+        "static_members": options.static_members,
+        "nibbles": options.nibbles,
+        "summary": options.summary,
+        "max_elements": count(options.elements, 0),
+        "max_depth": count(options.max_depth, -1),
+        "repeat_threshold": count(options.repeats, 0),
+        "format": format,
+    })
 }
 
 /// The bytes of a string, and the size of its characters. Without a length, it ends at a zero.

@@ -1,7 +1,7 @@
 //! Lays out what a pretty-printer says about a value.
 
 use super::{MAX_DEPTH, Spelling, Writer, format_string_at};
-use crate::{Hint, Printer, Result, Shown, Value};
+use crate::{Error, Hint, Printer, Result, Shown, Value};
 
 impl Writer<'_> {
     /// False if no printer takes the value.
@@ -11,9 +11,17 @@ impl Writer<'_> {
             return Ok(false);
         };
         self.printers += 1;
+        // What the printer formats for itself follows the options of the command that runs it.
+        let settings = std::mem::replace(&mut self.cx.state_mut().print, self.options);
         let result = self.printed(&*printer, depth);
+        self.cx.state_mut().print = settings;
         self.printers -= 1;
-        result.map(|()| true)
+        match result {
+            Err(Error::Interrupted) => return Err(Error::Interrupted),
+            Err(error) => self.put(&format!("<error reading variable: {error}>")),
+            Ok(()) => {}
+        }
+        Ok(true)
     }
 
     fn printed(&mut self, printer: &dyn Printer, depth: usize) -> Result<()> {

@@ -5,6 +5,7 @@ mod cli;
 mod dap;
 mod data;
 mod disasm;
+mod docs;
 mod engine;
 mod mi;
 mod profile;
