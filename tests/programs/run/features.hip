@@ -248,6 +248,7 @@ static void threads() {
   for (auto &worker : workers) worker.join();
 }
 
+// It comes before `heap`: once HIP 6 has a listener thread, it waits for it on a child's way out.
 static void forks() {
   int *data = zeros(1), status;
   fflush(stdout);
@@ -294,8 +295,8 @@ int main(int argc, char **argv) {
 #define PART(name) {#name, name}
   const std::pair<std::string, void (*)()> parts[] = {
       PART(copies),     PART(streams), PART(events),  PART(graphs),      PART(variables),
-      PART(registered), PART(pitched), PART(heap),    PART(cooperative), PART(modules),
-      PART(peers),      PART(threads), PART(forks),   PART(endurance)};
+      PART(registered), PART(pitched), PART(peers),   PART(forks),       PART(heap),
+      PART(cooperative), PART(modules), PART(threads), PART(endurance)};
   for (auto &[name, part] : parts)
     if (argc == 1 || std::count(argv + 1, argv + argc, name)) {
       part();

@@ -35,7 +35,10 @@ impl<'a> Plan<'a> {
             definition.result.bits() >= 32 && sdwa.is_none_or(|sdwa| sdwa.dst == Select::Dword);
         let value = if is_whole { target } else { self.spare_rows(1) };
         self.push(Operation { target: value, ..step });
-        self.modify_output(value, definition.result);
+        // Float dot products ignore `clamp`, which AMD's device library sets on them all.
+        if !name.starts_with("dot") {
+            self.modify_output(value, definition.result);
+        }
         match sdwa {
             _ if is_whole => {}
             Some(sdwa) => self.write_selected(target, value, definition.result, sdwa),

@@ -12,8 +12,8 @@ const FEATURES: &str = "tests/programs/run/features.hip";
 
 fn assert_all_parts_work(program: &Path) {
     let finished = run(&["--gpus", "2"], program, &[]);
-    let parts = "copies streams events graphs variables registered pitched heap cooperative \
-                 modules peers threads forks endurance";
+    let parts = "copies streams events graphs variables registered pitched peers forks heap \
+                 cooperative modules threads endurance";
     let expected: String = parts.split(' ').map(|part| format!("{part} ok\n")).collect();
     assert_eq!((finished.stdout, finished.stderr, finished.status), (expected, String::new(), 0));
 }
