@@ -1,1 +1,3 @@
-//! data
+//! Expressions, values, types and source, on host and GPU frames.
+
+mod every_local;
