@@ -113,8 +113,9 @@ impl Spec {
         }
         // A file and its line may share one pair of quotes.
         if let [whole] = parts[..]
-            && let Some((file, place)) =
-                whole.rsplit_once(':').filter(|(file, _)| is_file_name(file))
+            && let Some((file, place)) = whole
+                .split_once(':')
+                .filter(|(file, rest)| is_file_name(file) && !rest.starts_with(':'))
         {
             parts = vec![file, place];
         }

@@ -61,7 +61,9 @@ impl Symbol {
 
     pub fn class(&self) -> Class {
         match self.die().tag {
-            constants::DW_TAG_variable | constants::DW_TAG_member => Class::Variable,
+            constants::DW_TAG_variable
+            | constants::DW_TAG_member
+            | constants::DW_TAG_template_value_parameter => Class::Variable,
             constants::DW_TAG_formal_parameter => Class::Parameter,
             constants::DW_TAG_subprogram | constants::DW_TAG_inlined_subroutine => Class::Function,
             constants::DW_TAG_enumerator => Class::Enumerator,

@@ -1,7 +1,7 @@
 //! A frame's arguments and local variables.
 
 use engine::{Focus, Frame};
-use regex::Regex;
+
 use symbols::{Class as SymbolClass, Symbol};
 use values::{PrintOptions, Value};
 
@@ -121,26 +121,26 @@ pub fn print_locals(session: &mut Session, focus: Focus, indent: usize) -> Resul
     print_symbols(session, &frame, &locals, indent)
 }
 
-/// The expression after `-t`, which may be quoted, and the rest.
-fn take_type_pattern(text: &str) -> Result<(Option<Regex>, &str)> {
+/// The expression after `-t`, which may be quoted and is empty without a `-t`, and the rest.
+pub(crate) fn take_type_pattern(text: &str) -> Result<(&str, &str)> {
     let Some(text) =
         text.strip_prefix("-t").filter(|rest| rest.is_empty() || rest.starts_with(' '))
     else {
-        return Ok((None, text));
+        return Ok(("", text));
     };
     let text = text.trim_start();
     let quoted = text.strip_prefix(['\'', '"']).and_then(|rest| rest.split_once(&text[..1]));
     match quoted.unwrap_or_else(|| words::split_first(text)) {
         ("", "") => bail!("-t requires an argument"),
-        (pattern, rest) => Ok((Some(words::regex(pattern)?), rest.trim_start())),
+        (pattern, rest) => Ok((pattern, rest.trim_start())),
     }
 }
 
 fn list(session: &mut Session, text: &str, class: SymbolClass) -> Result {
     let (before, text) = Options::take(&[Dashed::Flag("q")], text)?;
-    let (type_pattern, text) = take_type_pattern(text)?;
+    let (type_text, text) = take_type_pattern(text)?;
     let (after, text) = Options::take_strictly(&[Dashed::Flag("q")], text)?;
-    let name_pattern = words::regex(text)?;
+    let (name_pattern, type_pattern) = (words::basic_regex(text)?, words::basic_regex(type_text)?);
     if session.engine.selection().is_none() {
         bail!("No frame selected.");
     }
@@ -149,12 +149,10 @@ fn list(session: &mut Session, text: &str, class: SymbolClass) -> Result {
     let mut symbols = frame_symbols(&frame, class);
     symbols.retain(|symbol| {
         name_pattern.is_match(symbol.name())
-            && type_pattern
-                .as_ref()
-                .is_none_or(|pattern| pattern.is_match(&values::type_name(&symbol.ty(), language)))
+            && type_pattern.is_match(&values::type_name(&symbol.ty(), language))
     });
     if symbols.is_empty() && !before.is_on("q") && !after.is_on("q") {
-        let matching = if text.is_empty() && type_pattern.is_none() { "" } else { "matching " };
+        let matching = if text.is_empty() && type_text.is_empty() { "" } else { "matching " };
         match class {
             _ if frame.block.is_none() => outln!(session, "No symbol table info available."),
             SymbolClass::Parameter => outln!(session, "No {matching}arguments."),

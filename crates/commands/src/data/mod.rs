@@ -2,6 +2,7 @@
 
 mod convenience;
 mod display;
+mod dump;
 mod examine;
 mod find;
 mod format;
@@ -15,6 +16,7 @@ mod types;
 pub use convenience::add_functions;
 pub use display::show_displays;
 pub use examine::set_next_address;
+pub(crate) use frame_variables::take_type_pattern;
 pub use frame_variables::{frame_arguments, frame_symbols, print_locals};
 pub use lanes::{LaneValue, lane_values};
 pub use print::format_printf;
@@ -24,6 +26,7 @@ use crate::{Class, Command, Completions, Result, Session, Shell};
 pub(crate) fn register(shell: &Shell) {
     convenience::register(shell);
     display::register(shell);
+    dump::register(shell);
     examine::register(shell);
     find::register(shell);
     frame_variables::register(shell);

@@ -130,9 +130,11 @@ fn info_symbol(session: &mut Session, expression: &str) -> Result {
         0 => String::new(),
         offset => format!(" + {offset}"),
     };
-    let is_executable = program.modules().first() == Some(&symbol.module);
-    let module =
-        if is_executable { String::new() } else { format!(" of {}", symbol.module.name()) };
+    let module = if program.modules().len() == 1 {
+        String::new()
+    } else {
+        format!(" of {}", symbol.module.name())
+    };
     outln!(session, "{}{offset} in section {}{module}", symbol.name(), section.name);
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use symbols::{Class as Kind, ElfSymbol, Language, Position, Symbol};
 
+use crate::data::take_type_pattern;
 use crate::{Class, Command, Dashed, Options, Result, Session, Shell, Style, outln, words};
 
 /// What to look for. An empty expression matches everything.
@@ -40,7 +41,7 @@ pub(super) fn register(shell: &Shell) {
 }
 
 pub fn search_symbols(session: &mut Session, query: &Query) -> Result<Found> {
-    let (name, type_name) = (words::regex(query.name)?, words::regex(query.type_name)?);
+    let (name, type_name) = (words::basic_regex(query.name)?, words::basic_regex(query.type_name)?);
     let mut found = Found::default();
     let mut named = Vec::new();
     for module in session.engine.program().known_modules() {
@@ -52,7 +53,8 @@ pub fn search_symbols(session: &mut Session, query: &Query) -> Result<Found> {
             if name.is_match(&full_name) && (query.type_name.is_empty() || has_type()) {
                 let position = symbol.position();
                 let file = position.as_ref().map(|position| position.file.name().to_owned());
-                named.push(((file.is_none(), file, full_name), (position, symbol)));
+                let is_static = query.kind != Kind::Type && !symbol.is_external();
+                named.push(((file.is_none(), file, is_static, full_name), (position, symbol)));
             }
         }
         if query.includes_undescribed && query.type_name.is_empty() && !module.is_embedded() {
@@ -82,12 +84,14 @@ pub fn matching_functions(session: &mut Session, name: &str) -> Result<Vec<Symbo
 }
 
 fn list(session: &mut Session, kind: Kind, plural: &str, arguments: &str) -> Result {
-    let known = [Dashed::Flag("q"), Dashed::Flag("n"), Dashed::Valued("t")];
-    let (options, name) = Options::take(&known, arguments)?;
-    let type_name = options.value("t").unwrap_or_default().trim_matches(['\'', '"']);
-    let includes_undescribed = kind != Kind::Type && !options.is_on("n");
+    let known = [Dashed::Flag("q"), Dashed::Flag("n")];
+    let (before, rest) = Options::take(&known, arguments)?;
+    let (type_name, rest) = take_type_pattern(rest)?;
+    let (after, name) = Options::take(&known, rest)?;
+    let is_on = |flag| before.is_on(flag) || after.is_on(flag);
+    let includes_undescribed = kind != Kind::Type && !is_on("n");
     let found = search_symbols(session, &Query { kind, name, type_name, includes_undescribed })?;
-    if !options.is_on("q") {
+    if !is_on("q") {
         let typed = format!(" with type matching regular expression \"{type_name}\"");
         let typed = if type_name.is_empty() { "" } else { &typed };
         match name {

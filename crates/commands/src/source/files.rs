@@ -59,7 +59,7 @@ fn info_sources(session: &mut Session, arguments: &str) -> Result {
     } else if (by_folder || by_base) && pattern.is_empty() {
         bail!("Missing REGEXP for 'info sources'.");
     }
-    let regex = words::regex(pattern)?;
+    let regex = words::basic_regex(pattern)?;
     let modules: Vec<_> = session.engine.program().known_modules().cloned().collect();
     if modules.is_empty() {
         bail!("No symbol table is loaded.  Use the \"file\" command.");

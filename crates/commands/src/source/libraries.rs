@@ -12,7 +12,7 @@ pub(super) fn register(shell: &Shell) {
 }
 
 fn info_libraries(session: &mut Session, pattern: &str) -> Result {
-    let regex = words::regex(pattern)?;
+    let regex = words::basic_regex(pattern)?;
     let mut libraries = session.engine.libraries();
     libraries.retain(|library| regex.is_match(&library.name));
     if libraries.is_empty() {

@@ -263,11 +263,16 @@ fn targets(session: &mut Session, text: &str, default: Option<&Position>) -> Res
     let mut targets: Vec<_> = match program.sites(&spec) {
         Ok(sites) => sites.into_iter().filter_map(|site| function_target(site, &spec)).collect(),
         Err(error) => {
-            let symbol = spec.function.as_ref().and_then(|name| program.lookup(name, &scope));
-            let symbol = symbol
-                .filter(|symbol| symbol.class() != SymbolClass::Function && spec.label.is_none());
-            let position = symbol.as_ref().and_then(symbols::Symbol::position).ok_or(error)?;
-            vec![Target { position, symbol: symbol.map(|symbol| symbol.full_name()) }]
+            let name =
+                spec.function.as_ref().filter(|_| spec.label.is_none()).ok_or(error.clone())?;
+            let symbols = program.lookup(name, &scope).into_iter().chain(program.definitions(name));
+            let others = symbols.filter(|symbol| symbol.class() != SymbolClass::Function);
+            let target = |symbol: symbols::Symbol| {
+                Some(Target { position: symbol.position()?, symbol: Some(symbol.full_name()) })
+            };
+            Some(others.filter_map(target).collect::<Vec<_>>())
+                .filter(|all| !all.is_empty())
+                .ok_or(error)?
         }
     };
     targets.sort_by(|a, b| {
@@ -302,7 +307,7 @@ fn search(session: &mut Session, pattern: &str, is_forward: bool) -> Result {
     } else if last.borrow().0.is_empty() {
         bail!("No previous regular expression");
     }
-    let regex = words::regex(&last.borrow().0)?;
+    let regex = words::basic_regex(&last.borrow().0)?;
     let Shown { file, lines: shown, .. } = last_shown(session).ok_or_else(no_symbols)?;
     let lines = Source::of(session, &file).lines.clone().map_err(Error::new)?;
     let mut matches =

@@ -31,7 +31,8 @@ pub(super) fn register(shell: &Shell) {
         Setting::filename("directories", DEFAULT_DIRECTORIES, help)
             .shows("Source directories searched: {}")
             .on_change(|session, _| {
-                set_directories(session, &session.shell.text("directories"), DEFAULT_DIRECTORIES)
+                let given = words::split_quoted(&session.shell.text("directories")).join(":");
+                set_directories(session, &given, DEFAULT_DIRECTORIES)
             }),
     );
     let help = "the directories that hold separate debug files.\n\

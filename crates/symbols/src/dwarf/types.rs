@@ -4,6 +4,7 @@ use gimli::{DwAt, constants};
 use machine::Space;
 
 use super::{Attribute, Die, Pattern, members};
+use crate::elf::File;
 use crate::{
     Array, Enum, Enumerator, FloatFormat, Kind, Qualifiers, Record, RecordKind, Signature, Type,
     names,
@@ -93,6 +94,7 @@ impl<'a> TypeReader<'a> {
                 return self.type_of(die).member_pointer(&class);
             }
             constants::DW_TAG_array_type => return self.array(die),
+            constants::DW_TAG_template_type_parameter => return self.type_of(die),
             constants::DW_TAG_subroutine_type
             | constants::DW_TAG_subprogram
             | constants::DW_TAG_inlined_subroutine => return Type::function(self.signature(die)),
@@ -162,7 +164,12 @@ impl<'a> TypeReader<'a> {
             is_prototyped: die.unit.language().is_cpp()
                 || die.inherits_flag(constants::DW_AT_prototyped),
         };
-        for child in source.flat_children() {
+        // gcc declares hidden parameters for constructors and destructors that their code lacks.
+        let is_unused = |child: &Die| {
+            let is_taken = || die.children().iter().any(|own| own.origin() == Some(*child));
+            source != die && child.name() == Some("__in_chrg") && !is_taken()
+        };
+        for child in source.flat_children().into_iter().filter(|child| !is_unused(child)) {
             if child.tag == constants::DW_TAG_formal_parameter {
                 let is_leading = signature.artificial == signature.parameters.len();
                 signature.artificial +=
@@ -292,7 +299,7 @@ fn record(die: Die) -> Record {
     if !die.is_declaration() {
         return Record::lazy(kind, is_c, Box::new(move || members::read(die)));
     }
-    let find = move || {
+    let find = move |others: &[&'static File]| {
         let pattern = Pattern::new(&die.qualified_name()?, false);
         let defines = |other: &Die| {
             other.is_record()
@@ -300,7 +307,13 @@ fn record(die: Die) -> Record {
                 && !other.has(constants::DW_AT_signature)
                 && pattern.matches(*other)
         };
-        Some(TypeReader::default().read(die.unit.dwarf.named(pattern.key()).find(defines)?))
+        let own = die.unit.dwarf;
+        let others = others.iter().filter(|file| file.is_gpu() == own.file.is_gpu());
+        let others =
+            others.filter(|file| !file.is_system_library()).filter_map(|file| file.dwarf());
+        let mut all = std::iter::once(own).chain(others);
+        let definition = all.find_map(|dwarf| dwarf.named(pattern.key()).find(defines))?;
+        Some(TypeReader::default().read(definition))
     };
     Record::declared(kind, is_c, Box::new(find))
 }

@@ -145,6 +145,8 @@ impl Evaluator<'_> {
                 self.context.module.map_or(address, |module| module.loaded(address)),
             ),
             Operation::RegisterValue { register, offset, numeric } => {
+                let size = self.frame.architecture().register_size(self.register(register)?);
+                let numeric = self.typed(numeric, if size == 8 { 8 } else { 4 });
                 Number::new(self.register_value(register)?.wrapping_add_signed(offset), numeric)
             }
             Operation::PrivateAddress { register, offset } => {
@@ -301,7 +303,14 @@ impl Evaluator<'_> {
         }
     }
 
+    /// The type of `size` bytes that are said to be `numeric`.
+    fn typed(&self, numeric: Numeric, size: u8) -> Numeric {
+        let is_gpu = self.frame.architecture() != Architecture::X86_64;
+        if is_gpu && size == 4 && numeric == Numeric::Generic { Numeric::Word } else { numeric }
+    }
+
     fn read(&mut self, size: u8, numeric: Numeric, in_space: bool) -> Result<Number> {
+        let numeric = self.typed(numeric, size);
         let location = match in_space {
             true => {
                 let offset = self.pop_number()?.bits;

@@ -159,6 +159,16 @@ impl Expression {
         }
     }
 
+    /// The vector register that it starts from, if it does.
+    pub(crate) fn vector_source(&self) -> Option<u64> {
+        match *self.0.first()? {
+            Operation::Register(register) | Operation::PrivateAddress { register, .. } => {
+                dialect::is_vector(register).then_some(register)
+            }
+            _ => None,
+        }
+    }
+
     /// The offset from the frame base, if the expression is nothing else.
     pub(crate) fn frame_offset(&self) -> Option<i64> {
         let mut operations = self.0.iter().filter(|other| !matches!(other, Operation::Nothing));

@@ -8,6 +8,9 @@ use crate::{Error, Result};
 pub(super) enum Numeric {
     /// 64 bits of no stated sign.
     Generic,
+    /// 32 bits of no stated sign. LLVM describes a GPU's 32-bit arithmetic with the generic
+    /// operations, which in 64 bits would get signs and overflows wrong.
+    Word,
     /// Each with its size in bytes.
     Signed(u8),
     Unsigned(u8),
@@ -41,6 +44,7 @@ impl Numeric {
     pub fn size(self) -> u8 {
         match self {
             Self::Generic => 8,
+            Self::Word => 4,
             Self::Signed(size) | Self::Unsigned(size) | Self::Float(size) => size,
         }
     }
@@ -54,7 +58,9 @@ impl Number {
     pub fn new(bits: u64, numeric: Numeric) -> Self {
         let unused = 64 - 8 * u32::from(numeric.size().clamp(1, 8));
         let bits = match numeric {
-            Numeric::Signed(_) => ((bits << unused).cast_signed() >> unused).cast_unsigned(),
+            Numeric::Signed(_) | Numeric::Word => {
+                ((bits << unused).cast_signed() >> unused).cast_unsigned()
+            }
             _ => bits << unused >> unused,
         };
         Self { bits, numeric, space: Space::Global }
@@ -104,7 +110,27 @@ impl Number {
         Self::new(bits, self.numeric)
     }
 
+    /// It as an operand beside `other`: a word draws constants to its width, until it is extended.
+    fn meeting(self, operation: Binary, other: Self) -> Self {
+        let extends = match (operation, other.numeric) {
+            (Binary::ShiftLeft, Numeric::Generic) => other.bits >= 32,
+            (Binary::And, Numeric::Generic) => other.bits == 0xffff_ffff,
+            (_, numeric) => numeric == Numeric::Signed(8),
+        };
+        let (bits, numeric) = match (self.numeric, other.numeric) {
+            (Numeric::Word, _) if extends => (self.bits & 0xffff_ffff, Numeric::Signed(8)),
+            (Numeric::Generic, Numeric::Word) => (self.bits, Numeric::Word),
+            _ => return self,
+        };
+        Self { space: self.space, ..Self::new(bits, numeric) }
+    }
+
     pub fn binary(self, operation: Binary, other: Self) -> Result<Self> {
+        let left = self.meeting(operation, other);
+        left.combine(operation, other.meeting(Binary::Add, left))
+    }
+
+    fn combine(self, operation: Binary, other: Self) -> Result<Self> {
         let floats = self.float().zip(other.float());
         let order = match floats {
             Some((a, b)) => a.partial_cmp(&b),
@@ -113,6 +139,12 @@ impl Number {
         let truth = match operation {
             Binary::Equal => order.is_some_and(|order| order.is_eq()),
             Binary::Unequal => !order.is_some_and(|order| order.is_eq()),
+            // Signed and unsigned comparisons are written alike, and here they disagree.
+            Binary::Less | Binary::LessOrEqual | Binary::Greater | Binary::GreaterOrEqual
+                if self.numeric == Numeric::Word && (self.bits ^ other.bits).cast_signed() < 0 =>
+            {
+                return Err(Error::OptimizedOut);
+            }
             Binary::Less => order.is_some_and(|order| order.is_lt()),
             Binary::LessOrEqual => order.is_some_and(|order| order.is_le()),
             Binary::Greater => order.is_some_and(|order| order.is_gt()),

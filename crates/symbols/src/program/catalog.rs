@@ -9,7 +9,7 @@ use crate::dwarf::{Die, Pattern, Unit};
 use crate::{Compilation, Module, SourceFile, Symbol, names};
 
 fn is_listed(die: Die) -> bool {
-    !die.is_declaration()
+    (!die.is_declaration() || die.has(constants::DW_AT_const_value))
         && !matches!(
             die.tag,
             constants::DW_TAG_inlined_subroutine | constants::DW_TAG_imported_declaration

@@ -42,10 +42,12 @@ impl Domain {
                 constants::DW_TAG_typedef
                     | constants::DW_TAG_base_type
                     | constants::DW_TAG_namespace
+                    | constants::DW_TAG_template_type_parameter
             );
         match (self, die.tag) {
             (_, constants::DW_TAG_imported_declaration) => true,
             (_, constants::DW_TAG_inlined_subroutine | constants::DW_TAG_label) => false,
+            (_, constants::DW_TAG_imported_module) => false,
             (Self::Ordinary, _) => is_type || !die.is_tagged(),
             (Self::Types, _) => is_type,
             (Self::Tags, _) => die.is_tagged(),
@@ -147,8 +149,28 @@ impl Search<'_> {
         })
     }
 
+    /// A parameter of the template that the function is, or of one that it stands in.
+    fn template_parameter(&self, name: &str) -> Option<Symbol> {
+        let block = self.scope.block.as_ref().filter(|block| block.language().is_cpp())?;
+        let owners =
+            std::iter::successors(Some(block.function_block().die()), |die| die.declaring_scope());
+        let templates =
+            owners.take(16).filter(|die| die.name().is_some_and(|name| name.ends_with('>')));
+        let is_it = |die: &Die| {
+            matches!(
+                die.tag,
+                constants::DW_TAG_template_type_parameter
+                    | constants::DW_TAG_template_value_parameter
+            ) && die.name() == Some(name)
+                && self.domain.admits(*die)
+        };
+        let die = templates.flat_map(Die::lineage).flat_map(Die::children).find(is_it)?;
+        Some(Symbol::new(block.module(), die, None))
+    }
+
     fn anywhere(&self, name: &str) -> Option<Symbol> {
         self.local(name)
+            .or_else(|| self.template_parameter(name))
             .or_else(|| self.outside_functions(name))
             .or_else(|| self.by_qualifier(name))
     }

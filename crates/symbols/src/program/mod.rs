@@ -21,12 +21,17 @@ pub struct Program {
 impl Program {
     pub fn add(&mut self, module: Module) {
         self.modules.push(module);
-        self.generation += 1;
+        self.modules_changed();
     }
 
     pub fn remove(&mut self, module: &Module) {
         self.modules.retain(|other| other != module);
+        self.modules_changed();
+    }
+
+    fn modules_changed(&mut self) {
         self.generation += 1;
+        crate::types::set_loaded_files(self.modules.iter().map(|module| module.file).collect());
     }
 
     /// Adds a code object that is embedded in the program. It has no addresses, but its kernels, lines
@@ -120,8 +125,15 @@ impl Program {
             let offset = address.checked_sub(body.entry()).filter(|_| is_nearer)?;
             Some((body.function()?.full_name(), offset))
         });
-        from_dwarf
-            .flatten()
-            .or_else(|| symbol.map(|symbol| (symbol.name(), address - symbol.address)))
+        from_dwarf.flatten().or_else(|| {
+            let symbol = symbol?;
+            let mut name = symbol.name();
+            // gcc numbers a function's static variables.
+            let unnumbered = name.rsplit_once('.').filter(|(_, end)| end.parse::<u32>().is_ok());
+            if let Some((stem, _)) = unnumbered.filter(|_| !is_code && module.has_debug_info()) {
+                name.truncate(stem.len());
+            }
+            Some((name, address - symbol.address))
+        })
     }
 }

@@ -4,7 +4,9 @@ use gimli::constants;
 
 use super::{Program, Scope};
 use crate::dwarf::{Pattern, Row, Unit};
-use crate::{Block, Class, Error, LineOffset, Module, Position, Result, SourceFile, Spec, Symbol};
+use crate::{
+    Block, Class, Error, Kind, LineOffset, Module, Position, Result, SourceFile, Spec, Symbol,
+};
 
 /// What clang calls the host function that launches a kernel.
 const STUB: &str = "__device_stub__";
@@ -162,9 +164,36 @@ impl Program {
         })
     }
 
+    /// A function's name as its mangled one spells it: `f(std::string)` has `std::basic_string<...>`.
+    fn without_typedefs(&self, name: &str) -> String {
+        let is_name = |c: char| c.is_alphanumeric() || matches!(c, '_' | ':');
+        let resolved = |path: &str| {
+            let (mut known, scope) = (String::new(), Scope::default());
+            for component in path.split_inclusive("::") {
+                let word = component.trim_end_matches(':');
+                known += word;
+                let ty = self.lookup_type(&known, &scope);
+                if let Some(ty) = ty.filter(|ty| matches!(ty.kind(), Kind::Typedef(_))) {
+                    known = ty.without_typedefs().declaration("");
+                }
+                known += &component[word.len()..];
+            }
+            known
+        };
+        let pieces = name.split_inclusive(|c| !is_name(c)).map(|piece| {
+            let (path, mark) = piece.split_at(piece.trim_end_matches(|c| !is_name(c)).len());
+            if path.is_empty() || path.starts_with(':') {
+                piece.into()
+            } else {
+                resolved(path) + mark
+            }
+        });
+        pieces.collect()
+    }
+
     fn function_sites(&self, spec: &Spec, name: &str) -> Result<Vec<Site>> {
-        let pattern = Pattern::new(name, !spec.is_qualified);
-        let search = |is_thorough| -> Vec<Site> {
+        let search = |name: &str, is_thorough| -> Vec<Site> {
+            let pattern = Pattern::new(name, !spec.is_qualified);
             self.known_modules()
                 .flat_map(|m| m.function_entries(&pattern, name, is_thorough))
                 .collect()
@@ -176,9 +205,12 @@ impl Program {
                     .site(self.lookup_elf(name, &Scope::default()).filter(|s| s.is_code)?.address),
             )
         };
-        let mut sites = search(false);
+        let mut sites = search(name, false);
         if sites.is_empty() {
-            sites = search(true);
+            sites = search(name, true);
+        }
+        if sites.is_empty() && name.contains(['(', '<', ':']) {
+            sites = search(&self.without_typedefs(name), false);
         }
         if sites.is_empty() && !name.contains(STUB) {
             sites.extend(stub());

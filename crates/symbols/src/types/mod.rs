@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use machine::Space;
 
+pub(crate) use record::set_loaded_files;
 pub use record::{
     Access, Base, BaseOffset, Bits, Field, Members, Method, NestedType, Record, RecordKind,
     StaticField, TemplateArgument,
@@ -291,7 +292,7 @@ impl Type {
     }
 
     /// What lies under all typedefs and qualifiers. A record that is only declared gives way to its
-    /// definition in the same module; [`crate::Program::complete`] searches the other modules.
+    /// definition; only [`crate::Program::complete`] seeks that in the system's libraries too.
     pub fn strip(&self) -> &Type {
         let mut ty = self;
         loop {
@@ -312,6 +313,20 @@ impl Type {
             ty = target;
         }
         ty.strip().qualified(qualifiers)
+    }
+
+    /// As [`Self::strip_typedefs`], in what it points or refers to as well.
+    #[must_use]
+    pub(crate) fn without_typedefs(&self) -> Type {
+        let ty = self.strip_typedefs();
+        let inner = match ty.unqualified().kind() {
+            Kind::Pointer { target, space } => target.without_typedefs().pointer_in(*space),
+            Kind::Reference { target, space, rvalue } => {
+                target.without_typedefs().reference(*space, *rvalue)
+            }
+            _ => return ty,
+        };
+        inner.qualified(ty.qualifiers())
     }
 
     /// What it points to, holds, returns, names or qualifies.

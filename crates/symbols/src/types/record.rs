@@ -1,8 +1,23 @@
 //! Structs, classes and unions, whose members are read when first wanted.
 
-use std::cell::LazyCell;
+use std::cell::{Cell, LazyCell, OnceCell, RefCell};
+use std::rc::Rc;
 
 use super::Type;
+use crate::elf::File;
+
+/// Seeks a record's definition in its own file, then in these.
+type Finder = Box<dyn Fn(&[&'static File]) -> Option<Type>>;
+
+thread_local! {
+    /// The program's files, and how often they have changed. A library often defines a class that
+    /// its users only declare, as the base of their own.
+    static LOADED: RefCell<(u64, Rc<[&'static File]>)> = RefCell::new((1, Rc::default()));
+}
+
+pub(crate) fn set_loaded_files(files: Rc<[&'static File]>) {
+    LOADED.with_borrow_mut(|loaded| *loaded = (loaded.0 + 1, files));
+}
 
 type Lazy<T> = LazyCell<T, Box<dyn FnOnce() -> T>>;
 
@@ -15,7 +30,7 @@ pub struct Record {
 
 enum Body {
     Defined(Lazy<Members>),
-    Declared { definition: Lazy<Option<Type>>, none: Members },
+    Declared { find: Finder, definition: OnceCell<Type>, last_search: Cell<u64>, none: Members },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -157,12 +172,12 @@ impl Record {
         Self { kind, is_c, body: Body::Defined(LazyCell::new(read)) }
     }
 
-    pub fn declared(kind: RecordKind, is_c: bool, find: Box<dyn FnOnce() -> Option<Type>>) -> Self {
-        let body = Body::Declared { definition: LazyCell::new(find), none: Members::default() };
-        Self { kind, is_c, body }
+    pub(crate) fn declared(kind: RecordKind, is_c: bool, find: Finder) -> Self {
+        let (definition, last_search, none) = Default::default();
+        Self { kind, is_c, body: Body::Declared { find, definition, last_search, none } }
     }
 
-    /// Whether it is only declared, with no definition in its module.
+    /// Whether it is only declared, with no definition outside the system's libraries.
     pub fn is_incomplete(&self) -> bool {
         matches!(self.body, Body::Declared { .. }) && self.definition().is_none()
     }
@@ -171,16 +186,18 @@ impl Record {
     pub fn members(&self) -> &Members {
         match &self.body {
             Body::Defined(members) => members,
-            Body::Declared { definition, none } => {
-                definition.as_ref().and_then(Type::members).unwrap_or(none)
+            Body::Declared { none, .. } => {
+                self.definition().and_then(Type::members).unwrap_or(none)
             }
         }
     }
 
     pub(super) fn definition(&self) -> Option<&Type> {
-        match &self.body {
-            Body::Defined(_) => None,
-            Body::Declared { definition, .. } => definition.as_ref(),
-        }
+        let Body::Declared { find, definition, last_search, .. } = &self.body else { return None };
+        definition.get().or_else(|| {
+            let (version, files) = LOADED.with_borrow(Clone::clone);
+            let found = (last_search.replace(version) != version).then(|| find(&files))??;
+            Some(definition.get_or_init(|| found))
+        })
     }
 }

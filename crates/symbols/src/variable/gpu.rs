@@ -1,4 +1,5 @@
-//! Locates GPU variables that the debug information has lost: kernel arguments and `__shared__` ones.
+//! Locates GPU variables that the debug information has lost or misplaced: kernel arguments,
+//! `__shared__` variables, and private arrays that were moved to LDS.
 
 use std::ops::Range;
 
@@ -75,6 +76,53 @@ fn first_change(choices: &[(Range<u64>, Result<Expression>)]) -> Option<u64> {
         loaded_until = Some(range.end);
     }
     None
+}
+
+/// A private variable for which its kernel's LDS has room. LLVM may give each work-item a copy
+/// there, and go on describing the address as a private one.
+pub(super) struct Promotable {
+    size: u64,
+    fits_scratch: bool,
+}
+
+impl Promotable {
+    pub fn of(symbol: &Symbol) -> Option<Self> {
+        let kernel = kernel_of(&symbol.block()?.outermost())?;
+        let (size, descriptor) = (symbol.ty().size(), &kernel.descriptor);
+        let items = u64::from(kernel.metadata.as_ref()?.max_group_items?);
+        let fits_scratch = size <= descriptor.private_bytes().into();
+        (1..=descriptor.lds_bytes().into())
+            .contains(&size.saturating_mul(items))
+            .then_some(Self { size, fits_scratch })
+    }
+
+    /// Where it really is, given what `expression` says.
+    pub fn correct(
+        &self,
+        described: Location,
+        expression: &Expression,
+        frame: &mut dyn Machine,
+    ) -> Result<Location> {
+        let source = expression.vector_source();
+        let source = source.and_then(|number| frame.architecture().register_from_dwarf(number));
+        let (Some(register), Some(Address { space: Space::PrivateLane, offset })) =
+            (source, described.address())
+        else {
+            return Ok(described);
+        };
+        // In scratch it has one address in all lanes; in LDS, each lane has its own.
+        let lanes = [frame.lane(), frame.lane() ^ 1];
+        let [own, neighbour] = lanes.map(|lane| {
+            Location::register(register).offset_bytes(4 * i64::from(lane)).read_number(frame, 4)
+        });
+        Ok(match own?.abs_diff(neighbour?) {
+            0 if self.fits_scratch => described,
+            distance if self.fits_scratch && !distance.is_multiple_of(self.size) => {
+                Location::UNDEFINED
+            }
+            _ => Location::memory(Address::new(Space::Local, offset)),
+        })
+    }
 }
 
 /// The location of a `__shared__` variable to which upstream LLVM gave no address, or why it has

@@ -25,6 +25,7 @@ pub(crate) struct Computed {
     choices: Vec<(Range<u64>, Result<Expression>)>,
     frame_base: Option<Expression>,
     kernel_argument: Option<gpu::KernelArgument>,
+    promotable: Option<gpu::Promotable>,
 }
 
 const EVERYWHERE: Range<u64> = 0..u64::MAX;
@@ -67,6 +68,7 @@ impl Whereabouts {
             }),
             frame_base: symbol.block().and_then(|block| frame_base(&block)),
             kernel_argument: None,
+            promotable: gpu::Promotable::of(symbol),
         };
         computed.kernel_argument = gpu::KernelArgument::of(symbol, &computed.choices);
         match computed.fixed(module) {
@@ -187,7 +189,15 @@ impl Computed {
             callers: 0,
         };
         let location = match self.choices.iter().find(|(range, _)| holds(range)) {
-            Some((_, Ok(expression))) => expression.evaluate(frame, &context, None),
+            Some((_, Ok(expression))) => {
+                let described = expression.evaluate(frame, &context, None);
+                match &self.promotable {
+                    Some(variable) => {
+                        described.and_then(|at| variable.correct(at, expression, frame))
+                    }
+                    None => described,
+                }
+            }
             Some((_, Err(error))) => Err(error.clone()),
             None => Ok(Location::UNDEFINED),
         };

@@ -64,7 +64,14 @@ pub fn invoke(
     if cx.program().elf_symbol_at(address).is_some_and(|s| s.is_indirect && s.address == address) {
         address = cx.call(address, &Builtin::CodePointer.ty(), &[])?.to_address(cx)?.offset;
     }
-    let result = cx.call(address, returns, &converted)?;
+    // A result must outlive the next call, which reuses the stack.
+    let result = if is_passed_by_reference(returns) {
+        let result = Value::at(returns.clone(), allocate(cx, returns.size())?);
+        converted.insert(0, result.address_of(cx)?);
+        cx.call(address, &Type::void(), &converted).map(|_| result)?
+    } else {
+        cx.call(address, returns, &converted)?.detached(cx)?
+    };
     for copy in &copies {
         call_special(cx, copy, &|method| method.name.starts_with('~'), &[])?;
     }
@@ -102,11 +109,28 @@ fn promoted(cx: &mut dyn Context, argument: &Value) -> Result<Value> {
     }
 }
 
+fn moves(constructor: &Method) -> bool {
+    let source = as_function(&constructor.ty).and_then(|signature| signature.parameters.last());
+    source.is_some_and(|ty| matches!(ty.strip().kind(), Kind::Reference { rvalue: true, .. }))
+}
+
+/// A class that declares how it moves, and not how it is copied, cannot be copied.
+fn is_uncopyable(class: &Type) -> bool {
+    let methods = class.members().into_iter().flat_map(|members| &members.methods);
+    let mut constructors = methods.filter(|method| is_copy_constructor(class, method)).peekable();
+    constructors.peek().is_some() && constructors.all(moves)
+}
+
 /// A copy in the program's heap, made by the class's copy constructor if it has one.
 fn copy_of(cx: &mut dyn Context, object: &Value) -> Result<Value> {
+    if is_uncopyable(object.ty()) {
+        let name = object.ty().strip().name().unwrap_or_default();
+        fail!("expression cannot be evaluated because the type '{name}' is not copy constructible");
+    }
     let copy = object.detached(cx)?.in_memory(cx)?;
     let source = object.in_memory(cx)?.address_of(cx)?;
-    call_special(cx, &copy, &|method| is_copy_constructor(object.ty(), method), &[source])?;
+    let copies = |method: &Method| is_copy_constructor(object.ty(), method) && !moves(method);
+    call_special(cx, &copy, &copies, &[source])?;
     Ok(copy)
 }
 

@@ -105,7 +105,7 @@ impl Evaluator<'_> {
             _ => &signature.returns,
         };
         if self.is_dry {
-            return Ok(Value::at(returns.clone(), Address::default()));
+            return Ok(self.readable(Value::at(returns.clone(), Address::default())));
         }
         call::invoke(self.cx, address, signature, returns, &arguments)
     }

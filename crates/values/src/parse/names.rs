@@ -1,6 +1,6 @@
 //! Finds what a name means, following `::` through files, functions, namespaces and classes.
 
-use symbols::{Class, Kind, Language, Qualifiers, Scope, Symbol, Type};
+use symbols::{Class, ElfSymbol, Kind, Language, Qualifiers, Scope, Symbol, Type};
 
 use super::lexer::{Token, template_arguments_length};
 use super::{Node, Parser};
@@ -32,6 +32,16 @@ fn enumerator(ty: &Type, name: &str) -> Option<Node> {
     let mut enumerators = enumeration.enumerators.iter();
     let found = enumerators.find(|known| known.name.rsplit("::").next() == Some(name))?;
     Some(Node::Constant(Value::from_integer(ty.strip().clone(), found.value)))
+}
+
+/// An enumerator that a class declares or inherits.
+fn nested_enumerator(class: &Type, name: &str, depth: usize) -> Option<Node> {
+    let members = class.members().filter(|_| depth < MAX_NESTING)?;
+    let is_plain = |ty: &&Type| matches!(ty.kind(), Kind::Enum(listed) if !listed.is_scoped);
+    let enums = members.nested.iter().map(|nested| &nested.ty).filter(is_plain);
+    let inherited =
+        members.bases.iter().filter_map(|base| nested_enumerator(&base.ty, name, depth + 1));
+    enums.filter_map(|ty| enumerator(ty, name)).chain(inherited).next()
 }
 
 impl Parser<'_> {
@@ -251,8 +261,12 @@ impl Parser<'_> {
             self.note_block(&this);
             return Ok(node);
         }
-        if let Some(ty) = self.this().and_then(|(_, class)| nested_type(&class, name, 0)) {
-            return Ok(Node::Type(ty));
+        if let Some((_, class)) = self.this()
+            && let Some(node) = nested_type(&class, name, 0)
+                .map(Node::Type)
+                .or_else(|| nested_enumerator(&class, name, 0))
+        {
+            return Ok(node);
         }
         let has_hip =
             self.language == Language::Hip || self.is_gpu && self.cx.state().language.is_none();
@@ -265,7 +279,17 @@ impl Parser<'_> {
         }
         let linked = || program.lookup_elf(name.trim_start_matches("::"), &self.scope);
         let ty = program.lookup_type(name, &self.scope).or_else(|| Builtin::named(name));
-        if let Some(node) = ty.map(Node::Type).or_else(|| linked().map(Node::Linked)) {
+        // Another name for a function that is described has that one's type.
+        let described = |symbol: ElfSymbol| {
+            let function = program
+                .function_at(symbol.address)
+                .filter(|_| symbol.is_code && !symbol.is_indirect);
+            let is_alias = |function: &Symbol| {
+                function.address().is_some_and(|at| at.offset == symbol.address)
+            };
+            function.filter(is_alias).map_or(Node::Linked(symbol), Node::Variable)
+        };
+        if let Some(node) = ty.map(Node::Type).or_else(|| linked().map(described)) {
             return Ok(node);
         }
         if self.lexer.is_cpp && self.sees("(") && !program.modules().is_empty() {

@@ -188,6 +188,7 @@ impl Writer<'_> {
         // An anonymous member is no level of its own.
         let saved = self.options;
         self.options.max_depth = saved.max_depth.saturating_add(field.name.is_empty().into());
+        self.options.follow_references = false;
         if field.is_artificial && field.name.starts_with("_vptr") {
             self.options.format = None;
         }

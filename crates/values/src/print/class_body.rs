@@ -56,7 +56,9 @@ impl Describer<'_> {
         let members = record.members();
         let default =
             if record.kind == RecordKind::Class { Access::Private } else { Access::Public };
-        let fields = members.fields.iter().map(|field| field.access);
+        let fields = members.fields.iter();
+        let fields =
+            fields.map(|field| if field.is_artificial { Access::Private } else { field.access });
         let mut accesses = fields
             .chain(members.statics.iter().map(|field| field.access))
             .chain(members.methods.iter().map(|method| method.access))

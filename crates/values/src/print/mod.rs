@@ -137,6 +137,7 @@ impl<'a> Writer<'a> {
         let is_text = as_array(ty).is_some_and(|array| spelling(&array.element).is_some());
         match ty.kind() {
             Kind::Void => self.put("void"),
+            Kind::Reference { .. } if self.options.summary && !is_scalar(ty) => self.put("..."),
             Kind::Reference { .. } => self.reference(value, depth)?,
             Kind::Record(_) if is_wrapped_float || registers::is_flags(ty) => self.scalar(value)?,
             Kind::Record(record) if record.is_incomplete() => self.put("<incomplete type>"),

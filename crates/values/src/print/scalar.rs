@@ -88,6 +88,10 @@ impl Writer<'_> {
             _ => self.options.explicit_format(),
         };
         let text = match (format, ty.kind()) {
+            (Some(_), Kind::Function(_)) => {
+                let pointer = value.address_of(self.cx)?;
+                return self.scalar(&pointer);
+            }
             (Some(format), _) => self.formatted(value, bits, format)?,
             (_, Kind::Pointer { target, space }) => {
                 return self.pointer(target, Address::new(*space, bits as u64));

@@ -21,6 +21,10 @@ impl Value {
         let scope = cx.scope();
         let class = cx.program().lookup_type(table.strip_prefix("vtable for ")?, &scope)?;
         let class = cx.program().complete(&class).qualified(self.ty.strip_typedefs().qualifiers());
+        // While a base's constructor or destructor runs, the vtable is that base's.
+        if class != self.ty && !super::routes_to_base(&self.ty, &class).is_empty() {
+            return None;
+        }
         let offset = self.vtable_entry(cx, OFFSET_TO_TOP).ok()?;
         (self.address().is_some() || class == self.ty).then(|| self.part(class, offset))
     }

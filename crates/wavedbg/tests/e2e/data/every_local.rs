@@ -98,7 +98,7 @@ fn all_are_right_or_lost(compiler: Compiler, chip: &str) {
     let whole = run.checked();
     let names: BTreeSet<_> = whole.iter().map(|(_, name)| name.as_str()).collect();
     // The kernel's arguments can always be had, and so can what is in a register at the stop.
-    for name in ["records", "seed", "launch", "gain", "item", "constant"] {
+    for name in ["records", "seed", "launch", "gain", "item", "table", "quotient"] {
         assert!(names.contains(name), "{name} is not among {names:?}");
     }
     assert!(whole.len() * 3 > run.stored.len(), "only {names:?}");
