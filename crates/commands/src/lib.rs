@@ -9,6 +9,7 @@ pub mod code;
 pub mod data;
 pub mod execution;
 pub mod gpu;
+mod history;
 pub mod matrix;
 pub mod script;
 mod shell;
@@ -43,6 +44,7 @@ fn register(shell: &Shell) {
     code::register(shell);
     data::register(shell);
     execution::register(shell);
+    history::register(shell);
     matrix::register(shell);
     source::register(shell);
 }

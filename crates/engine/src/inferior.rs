@@ -104,8 +104,9 @@ impl Inferior {
             Some(gpu) if is_global || lane.is_some() => access(Side::Gpu(gpu)),
             _ => Err(Error::Memory(at)),
         };
+        let is_elsewhere = !matches!(on_gpu, Ok(()) | Err(Error::Refused(_)));
         match self.host.as_deref_mut() {
-            Some(host) if is_global && on_gpu.is_err() => access(Side::Host(host)),
+            Some(host) if is_global && is_elsewhere => access(Side::Host(host)),
             _ => on_gpu,
         }
     }

@@ -21,6 +21,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 pub use context::Context;
+pub use control::{KernelArgument, Provenance};
 pub use error::{Error, Result};
 pub use hooks::Hooks;
 pub use interrupt::{catch_interrupts, take_interrupt};

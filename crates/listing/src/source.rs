@@ -42,7 +42,7 @@ fn lines(file: &SourceFile) -> Vec<String> {
 
 /// The innermost line that is not in a header of the compiler or of HIP, given a PC and the return
 /// addresses of its calls, innermost first. Failing that, the innermost line.
-pub(crate) fn user_position(program: &Program, pc: u64, calls: &[u64]) -> Option<Position> {
+pub fn user_position(program: &Program, pc: u64, calls: &[u64]) -> Option<Position> {
     const SYSTEM: [&str; 7] = [
         "/usr/include/",
         "/opt/rocm",

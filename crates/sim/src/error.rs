@@ -25,6 +25,8 @@ pub enum Error {
     FutureSeen(&'static str),
     #[error("The replay went another way than the recording did.")]
     Diverged,
+    #[error("Quit")]
+    Interrupted,
     #[error("{0}")]
     Call(String),
     #[error("cannot launch the kernel: {0}")]

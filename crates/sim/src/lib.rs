@@ -21,10 +21,13 @@ pub use error::{Error, Result};
 pub use event::{Event, Progress};
 pub use execute::executes;
 pub use hang::Verdict;
-pub use history::{Footprint, Hit, Link, LinkKind, Moment, Origin, Place, Source, Span, Turn};
+pub use history::{
+    Footprint, Hit, Link, LinkKind, Moment, Number, Origin, Place, Source, Span, Turn,
+};
 pub use memory::{Backing, Mapping, Remote};
 pub use observe::{
-    Actor, Allocation, AllocationKind, Observer, RuntimeEvent, Step, Synchronisation, WaveView,
+    Actor, Allocation, AllocationKind, Float, Observer, RuntimeEvent, Step, Synchronisation,
+    WaveView,
 };
-pub use simulator::{Call, Config, Launch, Simulator};
+pub use simulator::{Call, CallProgress, Config, Launch, RunningCall, Simulator};
 pub use transfer::MemoryAccess;

@@ -1,6 +1,7 @@
 //! The GPU of a debugged process, in the shape of amd-dbgapi.
 
 use std::os::fd::BorrowedFd;
+use std::path::{Path, PathBuf};
 
 use machine::gpu::{
     Agent, CodeObject, CodeObjectId, Dispatch, DispatchId, Lane, Queue, Resume, StopReason, Watch,
@@ -10,7 +11,7 @@ use machine::standing::Standing;
 use machine::{Address, Register};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::{Error, History, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum GpuEvent {
@@ -71,6 +72,12 @@ pub trait Gpu {
     fn insert_watch(&mut self, id: WatchId, watch: Watch) -> Result<()>;
     fn remove_watch(&mut self, id: WatchId) -> Result<()>;
 
+    /// Makes `folder`, a capture of a dispatch from its start, and gives its launch file. Every
+    /// wave must be stopped.
+    fn save_dispatch(&mut self, _id: DispatchId, _folder: &Path) -> Result<PathBuf> {
+        Err(not_here("save a dispatch"))
+    }
+
     /// Lets every wave go, and keeps the GPU working until the process exits.
     fn detach(self: Box<Self>) -> Result<()>;
 
@@ -91,6 +98,9 @@ pub trait Simulator {
     /// Whether a wave stops after an instruction that makes a NaN out of numbers.
     fn catch_nan(&mut self, _wanted: bool) -> Result<()> {
         Err(not_here("catch a NaN"))
+    }
+    fn history(&mut self) -> Option<&mut dyn History> {
+        None
     }
 }
 

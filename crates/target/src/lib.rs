@@ -1,6 +1,7 @@
 //! What is debugged: the host process and its GPU. Knows nothing of source code.
 
 mod gpu;
+mod history;
 mod host;
 mod process;
 mod pty;
@@ -9,10 +10,14 @@ mod simulated;
 
 pub use device::{Config, LaunchFile, choose_chip};
 pub use gpu::{Gpu, GpuEvent, Simulator};
+pub use history::History;
 pub use host::{Host, HostEvent, HostStop, Launch, Library, Tid};
 pub use process::Process;
 pub use pty::Pty;
 pub use remote::{Port, Remote};
+pub use sim::{
+    Call, Float, Footprint, Hit, Link, LinkKind, Moment, Number, Origin, Place, Source, Span,
+};
 pub use simulated::{Simulated, wait_for_detached};
 
 use machine::{Address, Register};

@@ -1,6 +1,7 @@
 //! One process's GPU, or a launch file's.
 
 mod blocks;
+mod calling;
 mod deadlock;
 mod fault;
 mod launching;

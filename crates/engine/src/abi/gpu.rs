@@ -7,7 +7,7 @@ use values::classify::is_passed_by_reference;
 use super::{Part, scalars};
 
 /// Clang passes no record of more words than this in registers.
-const MOST_WORDS: u64 = 16;
+pub const MOST_WORDS: u64 = 16;
 /// The back end has no more registers than this for results, or for arguments.
 const MOST_REGISTERS: usize = 32;
 
@@ -35,7 +35,7 @@ fn pieces(ty: &Type) -> Option<Vec<(usize, usize)>> {
 }
 
 /// As clang counts them: each member by itself, but an array as a whole.
-fn words(ty: &Type) -> u64 {
+pub fn words(ty: &Type) -> u64 {
     match ty.members() {
         Some(members) => members
             .fields

@@ -113,7 +113,7 @@ impl Engine {
         Ok(Some(Hit { breakpoint, lanes: lanes.map(|lanes| LaneMask(lanes.0 & chosen.0)), detail }))
     }
 
-    fn lanes_where(
+    pub(super) fn lanes_where(
         &mut self,
         id: BreakpointId,
         condition: &Condition,

@@ -4,6 +4,8 @@
 //! GPU, and the expression is evaluated again after each access. What cannot be watched that way
 //! is evaluated after every instruction.
 
+mod forecast;
+
 use std::rc::Rc;
 
 use machine::gpu::{Access, Watch, WatchId};

@@ -47,8 +47,9 @@ impl Engine {
             return Err(Error::ThreadRunning);
         }
         if entry.wave().is_some() {
-            return refuse("This target does not support function calls.");
+            return self.call_on_wave(focus, function, returns, arguments);
         }
+        self.check_not_held_back(Some(thread))?;
         if self.is_gpu_code(function) {
             return refuse("A host thread cannot call a function of the GPU.");
         }

@@ -96,6 +96,7 @@ impl Engine {
     fn adopt(&mut self) -> Result<Vec<ThreadId>> {
         self.events.push_back(Event::Started { pid: self.pid() });
         self.generation += 1;
+        self.tell_history_budget();
         let adopted = self.adopt_threads_and_files();
         if adopted.is_err() {
             self.end_run(if self.was_attached() { End::Detached } else { End::Killed })?;

@@ -7,6 +7,7 @@
 
 mod call;
 mod escape;
+mod history;
 mod judge;
 mod lifecycle;
 mod plan;
@@ -24,6 +25,8 @@ use rustc_hash::FxHashMap;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 pub use self::call::CallRecord;
+use self::history::Rewind;
+pub use self::history::{KernelArgument, Provenance};
 use self::plan::Plan;
 pub use self::reports::Report;
 use self::reports::Unowned;
@@ -41,6 +44,7 @@ pub struct Control {
     reporting: VecDeque<ThreadId>,
     unowned: VecDeque<Unowned>,
     seek: Option<Seek>,
+    rewind: Option<Rewind>,
     /// The threads in which an expression waits for a function, the innermost last.
     calling: Vec<ThreadId>,
     /// Whether one of those expressions is a condition, or a hook's.
@@ -134,7 +138,7 @@ impl Engine {
             self.end_run(end)?;
             return Ok(true);
         }
-        if self.judge_next()? {
+        if self.advance_rewind()? || self.judge_next()? {
             return Ok(true);
         }
         self.set_going()?;
@@ -190,9 +194,10 @@ impl Engine {
         }
         if !self.control.ready.is_empty() {
             self.arm_breakpoints()?;
+            let held_back = self.take_held_back();
             let watched = self.threads_watched_by_steps();
             let mut batch = Vec::with_capacity(self.control.ready.len());
-            for thread in std::mem::take(&mut self.control.ready) {
+            for thread in std::mem::replace(&mut self.control.ready, held_back) {
                 let Ok(entry) = self.threads.get_mut(thread) else { continue };
                 if !entry.running || entry.executing || entry.report.is_some() {
                     continue;

@@ -22,7 +22,7 @@ impl Engine {
         }
         self.leave_finished_call()?;
         if direction == Direction::Reverse {
-            return refuse("This target cannot run backwards.");
+            return self.begin_rewind(&motion, background);
         }
         let is_alone = match self.settings.scheduler_locking {
             _ if matches!(motion, Motion::WorkItem(_)) => false,
@@ -44,6 +44,7 @@ impl Engine {
             Err(_) => None,
         };
         let only = selected.map(|focus| focus.thread).filter(|_| is_alone);
+        self.check_not_held_back(only)?;
         let threads = only.map_or_else(|| self.threads.those(|it| !it.running), |it| vec![it]);
         for &thread in &threads {
             let entry = self.threads.get_mut(thread)?;

@@ -79,17 +79,20 @@ impl Engine {
     }
 
     fn seek_for(&mut self, item: WorkItem) -> Result<Seek> {
+        let dispatch = self.current_dispatch()?;
+        Seek::new(&dispatch, item, self.program().after_prologue(dispatch.entry))
+    }
+
+    /// The selected wave's, or the only one.
+    pub(super) fn current_dispatch(&mut self) -> Result<Dispatch> {
         let selected =
             self.selection.and_then(|it| self.threads.get(it.thread).ok()?.dispatch().cloned());
-        let dispatch = match (selected, self.dispatches()?.as_slice()) {
-            (Some(selected), _) => selected,
-            (None, [only]) => only.clone(),
-            (None, []) => return refuse("No dispatches are currently active."),
-            (None, _) => {
-                return refuse("Several dispatches are active: select a wave of one first.");
-            }
-        };
-        Seek::new(&dispatch, item, self.program().after_prologue(dispatch.entry))
+        match (selected, self.dispatches()?.as_slice()) {
+            (Some(selected), _) => Ok(selected),
+            (None, [only]) => Ok(only.clone()),
+            (None, []) => refuse("No dispatches are currently active."),
+            (None, _) => refuse("Several dispatches are active: select a wave of one first."),
+        }
     }
 
     pub(super) fn begin_seek(&mut self, item: WorkItem) -> Result<()> {

@@ -57,6 +57,9 @@ impl Engine {
 
     /// Ends the request in the foreground, with the selected thread to show if it is alive.
     fn stop_awaited(&mut self, cause: Cause) -> Result<()> {
+        if let Some(rewind) = self.control.rewind.take() {
+            return self.interrupt_rewind(&rewind, cause);
+        }
         self.update_waves()?;
         let selected = self.selection.map(|focus| focus.thread);
         let running = self.threads.those(|entry| entry.running);

@@ -55,6 +55,8 @@ pub struct Settings {
     pub unwind_on_signal: bool,
     pub backtrace_past_main: bool,
     pub backtrace_limit: Option<usize>,
+    /// In bytes. Change it with `Engine::set_history_budget`.
+    pub history_budget: u64,
     signals: BTreeMap<Signal, SignalPolicy>,
 }
 
@@ -73,12 +75,15 @@ impl Default for Settings {
             unwind_on_signal: false,
             backtrace_past_main: false,
             backtrace_limit: None,
+            history_budget: Self::DEFAULT_HISTORY_BUDGET,
             signals: BTreeMap::new(),
         }
     }
 }
 
 impl Settings {
+    pub const DEFAULT_HISTORY_BUDGET: u64 = 1 << 30;
+
     pub fn signal_policy(&self, signal: Signal) -> SignalPolicy {
         self.signals.get(&signal).copied().unwrap_or_else(|| {
             // 32 and 33 belong to the C library's threads.

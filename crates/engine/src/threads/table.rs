@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use machine::gpu::{Dispatch, DispatchId, Wave};
+use machine::gpu::{Dispatch, DispatchId, Wave, WaveId};
 use machine::{Architecture, Signal};
 use rustc_hash::FxHashMap;
 use target::Tid;
@@ -17,6 +17,8 @@ use crate::{Error, Result, ThreadId};
 pub struct Threads {
     entries: FxHashMap<ThreadId, Entry>,
     numbers: FxHashMap<Native, ThreadId>,
+    /// The numbers that the user has seen for waves that are gone, and may return with the past.
+    former: FxHashMap<WaveId, ThreadId>,
     /// In order of creation.
     host: BTreeMap<ThreadId, Tid>,
     pub kernels: FxHashMap<DispatchId, Rc<Kernel>>,
@@ -110,12 +112,14 @@ impl Entry {
 
 impl Threads {
     pub fn add(&mut self, body: Body, running: bool) -> ThreadId {
-        self.highest += 1;
-        let id = ThreadId(self.highest);
+        let former =
+            if let Body::Wave(wave, _) = &body { self.former.remove(&wave.id) } else { None };
+        self.highest += u32::from(former.is_none());
+        let id = former.unwrap_or(ThreadId(self.highest));
         let entry = Entry {
             body,
             given_name: None,
-            lane: 0,
+            lane: self.entries.get(&id).map_or(0, |exited| exited.lane),
             announced: false,
             exited: false,
             running,
@@ -142,6 +146,7 @@ impl Threads {
         if !entry.exited {
             self.numbers.remove(&entry.native());
             self.host.remove(&id);
+            self.former.extend(entry.wave().filter(|_| entry.announced).map(|wave| (wave.id, id)));
         }
         (entry.exited, entry.running, entry.executing, entry.report) = (true, false, false, None);
         if !keep {

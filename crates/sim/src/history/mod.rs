@@ -12,7 +12,7 @@ mod snapshot;
 
 use serde::{Deserialize, Serialize};
 
-pub use origin::{Link, LinkKind, Origin, Place, Source};
+pub use origin::{Link, LinkKind, Number, Origin, Place, Source};
 pub(crate) use record::{Edit, Entry, Recording};
 pub(crate) use replay::Past;
 pub use search::{Footprint, Hit};
@@ -22,8 +22,9 @@ pub(crate) use snapshot::{SavedGroup, SavedRegisters};
 pub type Moment = u64;
 
 /// How far history reaches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Span {
+    /// Where the oldest unfinished dispatch began, unless history was `dropped`.
     pub start: Moment,
     /// Earlier than `present` while the past is on show.
     pub now: Moment,

@@ -106,6 +106,8 @@ pub(crate) struct Recording {
     settled_bytes: u64,
     /// The moment just after each of the user's dispatches was submitted.
     pub(super) dispatch_starts: Vec<(DispatchId, Moment)>,
+    /// Whether some unfinished dispatch began before the recording did.
+    has_late_start: bool,
     /// The latest moment that cannot be taken back, and why.
     pub(super) point_of_no_return: Option<(Moment, &'static str)>,
     /// Where copies were about to write when they were announced.
@@ -239,14 +241,20 @@ impl Simulator {
     /// There is history only while one of the user's dispatches is unfinished.
     pub fn history(&self) -> Option<Span> {
         let recording = self.recording.as_ref()?;
-        let (start, now) = (recording.start(), self.worker.clock);
+        let oldest = recording.dispatch_starts.first().filter(|_| !recording.has_late_start);
+        let start = oldest.map(|(_, moment)| *moment).filter(|it| *it >= recording.start());
+        let now = self.worker.clock;
         Some(Span {
-            start,
+            start: start.unwrap_or(recording.start()).min(now),
             now,
             present: self.past.as_ref().map_or(now, |past| past.present()),
             bytes: recording.bytes(&self.surroundings.memory),
-            dropped: self.dispatches().iter().any(|each| self.dispatch_start(each.id).is_none()),
+            dropped: start.is_none(),
         })
+    }
+
+    pub fn is_in_past(&self) -> bool {
+        self.past.is_some()
     }
 
     /// The moment at which a dispatch was there and had not begun, if history reaches that far.
@@ -271,10 +279,13 @@ impl Simulator {
     }
 
     pub(crate) fn note_dispatch_start(&mut self, id: DispatchId) {
-        self.tend_history();
+        if self.recording.is_none() {
+            self.tend_history();
+        }
         if let Some(recording) = &mut self.recording {
             recording.dispatch_starts.push((id, self.worker.clock));
         }
+        self.tend_history();
     }
 
     /// Saves what a copy is about to overwrite. What it wrote is logged once it has.
@@ -329,8 +340,9 @@ impl Simulator {
         };
         let memory = &mut self.surroundings.memory;
         recording.dispatch_starts.retain(|(id, _)| running.contains(id));
-        let is_all_known = recording.dispatch_starts.len() == running.len();
-        if let Some((_, oldest)) = recording.dispatch_starts.first().filter(|_| is_all_known)
+        recording.has_late_start = recording.dispatch_starts.len() < running.len();
+        if let Some((_, oldest)) = recording.dispatch_starts.first()
+            && !recording.has_late_start
             && recording.forget_before(*oldest)
         {
             recording.recount(memory);

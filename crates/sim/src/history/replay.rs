@@ -67,7 +67,7 @@ impl Simulator {
     pub fn travel(&mut self, to: Moment) -> Result<()> {
         self.log_copies();
         self.is_flowing = false;
-        let span = self.history().filter(|span| (span.start..=span.present).contains(&to));
+        let span = self.history().filter(|span| to <= span.present);
         if to == span.ok_or(Error::NoHistory)?.present {
             self.return_to_present();
         } else {
@@ -253,7 +253,9 @@ impl Simulator {
         let until = present.min(self.worker.clock.saturating_add(budget));
         while self.worker.clock < until && self.worker.events.is_empty() {
             if self.replay_for_debugger(until, is_stepping).is_err() {
+                let controls = self.controls();
                 self.stop_recording();
+                self.set_controls(controls);
                 return Progress::Busy;
             }
         }

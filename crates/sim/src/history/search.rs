@@ -1,23 +1,19 @@
 //! Questions about the past, answered by replaying the stretches that could hold the answer.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 
 use machine::LaneMask;
 use machine::gpu::{DispatchId, StopReason, WaveId};
-use serde::{Deserialize, Serialize};
 
 use super::replay::Audience;
 use super::{Entry, Moment, Turn};
 use crate::group::Group;
 use crate::observe::Observers;
+use crate::schedule::FIRST_INTERNAL_WAVE;
 use crate::{Error, Observer, Result, Simulator, Step};
 
-/// The most footprints in one trail.
-const LONGEST_TRAIL: usize = 1 << 16;
-
 /// A wave, about to execute an instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Footprint {
     pub moment: Moment,
     pub pc: u64,
@@ -27,7 +23,7 @@ pub struct Footprint {
 }
 
 /// A place where a wave would stop.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hit {
     /// Just before the instruction, whatever the reason: going backwards, that is where a write
     /// has just been undone.
@@ -46,30 +42,30 @@ impl Audience for Only<'_> {
 }
 
 #[derive(Default)]
-struct Trail(VecDeque<Footprint>);
+struct Trail(Vec<Footprint>);
 
 impl Observer for Trail {
     fn before(&mut self, step: &Step) -> Option<StopReason> {
-        if self.0.len() == LONGEST_TRAIL {
-            self.0.pop_front();
-        }
         let (exec, depth) = (step.wave.active_lanes(), step.wave.calls().len() as u32);
-        self.0.push_back(Footprint { moment: step.time, pc: step.pc, exec, depth });
+        self.0.push(Footprint { moment: step.time, pc: step.pc, exec, depth });
         None
     }
 }
 
-#[derive(Default)]
-struct LastHit(Option<Hit>);
+struct Hits {
+    found: Vec<Hit>,
+    /// Whether there are watchpoints, or the like, which need to see every instruction.
+    is_observed: bool,
+}
 
-impl Audience for LastHit {
+impl Audience for Hits {
     fn observes(&self, group: &Group, _wave: u32) -> bool {
-        !group.is_internal()
+        self.is_observed && !group.is_internal()
     }
 
     fn stopped(&mut self, now: Moment, wave: WaveId, reason: StopReason) {
         let moment = if reason == StopReason::Breakpoint { now } else { now - 1 };
-        self.0 = Some(Hit { moment, wave, reason });
+        self.found.push(Hit { moment, wave, reason });
     }
 }
 
@@ -89,40 +85,49 @@ impl Audience for Schedule {
 }
 
 impl Simulator {
-    /// The latest stretch of a wave's instructions before a moment, oldest first. Ask again from
-    /// its first footprint for more; it is empty where the wave or history begins.
-    pub fn trail(&mut self, wave: WaveId, before: Moment) -> Result<Vec<Footprint>> {
-        let is_wanted = |id| id == wave;
-        self.look_around(|this| {
-            for stretch in this.stretches(before) {
-                let Some(turns) = this.turns_within(&stretch, &is_wanted) else { continue };
-                let trail = this.replay_observed(turns, Trail::default(), &is_wanted)?;
-                if !trail.0.is_empty() {
-                    return Ok(trail.0.into());
-                }
-            }
-            Ok(Vec::new())
-        })
+    /// The first instruction of any of the user's waves at or after a moment.
+    pub fn next_instruction(&self, from: Moment) -> Option<(Moment, WaveId)> {
+        let mut turns = self.turns(from..Moment::MAX).map(|(wave, turn)| (turn.start, wave));
+        turns.find(|(_, wave)| wave.0 < FIRST_INTERNAL_WAVE)
     }
 
-    /// The latest breakpoint, watchpoint or NaN that a wave met between two moments.
-    pub fn previous_stop(&mut self, not_before: Moment, before: Moment) -> Result<Option<Hit>> {
-        if self.surroundings.breakpoints.is_empty()
-            && !self.observers.list.iter().any(|it| it.sees_replays())
-        {
-            return Ok(None);
-        }
-        self.look_around(|this| {
-            for stretch in this.stretches(before).into_iter().take_while(|it| it.end > not_before) {
-                let mut last = LastHit::default();
-                this.go_to_afresh(stretch.start.max(not_before))?;
-                this.replay(stretch.end, &mut last)?;
-                if last.0.is_some() {
-                    return Ok(last.0);
+    /// Up to `most` of a wave's last instructions before a moment, oldest first; none only where
+    /// the wave or history begins. It leaves any moment on show, since a journey usually follows.
+    pub fn trail(&mut self, wave: WaveId, mut before: Moment, most: u64) -> Result<Vec<Footprint>> {
+        self.log_copies();
+        while let Some(stretch) = self.stretch_before(before) {
+            let own = self.turns(stretch.clone()).filter(|(id, _)| *id == wave);
+            let own: Vec<_> = own.map(|(_, turn)| turn).collect();
+            let (mut left, end) = (most, own.last().map(|last| last.end));
+            before = stretch.start;
+            for turn in own.iter().rev() {
+                before = turn.start.max(turn.end.saturating_sub(left));
+                left -= turn.end - before;
+                if left == 0 {
+                    break;
                 }
             }
-            Ok(None)
-        })
+            let Some(end) = end else { continue };
+            let trail = self.replay_observed(before..end, Trail::default(), &|id| id == wave)?;
+            if !trail.0.is_empty() {
+                return Ok(trail.0);
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    /// The breakpoints, watchpoints and NaNs that waves met, and every step of those that are
+    /// `stepped`, oldest first. It too leaves any moment on show.
+    pub fn stops(&mut self, within: Range<Moment>, stepped: &[WaveId]) -> Result<Vec<Hit>> {
+        self.log_copies();
+        self.go_to_afresh(within.start)?;
+        let mut hits = Hits { found: Vec::new(), is_observed: !self.observers.list.is_empty() };
+        for (wave, turn) in self.turns(within.clone()).filter(|(id, _)| stepped.contains(id)) {
+            hits.found.extend(turn.map(|moment| Hit { moment, wave, reason: StopReason::Step }));
+        }
+        self.replay(within.end, &mut hits)?;
+        hits.found.sort_by_key(|hit| (hit.moment, hit.reason != StopReason::Breakpoint));
+        Ok(hits.found)
     }
 
     /// The turns that a dispatch's waves have taken up to the present, for `follow`.
@@ -136,43 +141,34 @@ impl Simulator {
         })
     }
 
-    /// History before a moment, cut at its checkpoints, latest first.
-    pub(super) fn stretches(&self, before: Moment) -> Vec<Range<Moment>> {
-        let (Some(recording), Some(span)) = (&self.recording, self.history()) else {
-            return Vec::new();
-        };
-        let mut end = before.min(span.present);
-        let starts = recording.checkpoints().rev().map(|(_, start)| start);
-        let earlier = starts.filter(move |start| *start < end);
-        earlier.map(|start| start..std::mem::replace(&mut end, start)).collect()
+    /// From the last checkpoint before a moment up to that moment.
+    pub(super) fn stretch_before(&self, end: Moment) -> Option<Range<Moment>> {
+        let (_, start) = self.recording.as_ref()?.checkpoints().rfind(|(_, start)| *start < end)?;
+        Some(start..end)
     }
 
-    /// The entries that start within a stretch.
-    pub(super) fn entries_within(
-        &self,
-        stretch: &Range<Moment>,
-    ) -> impl Iterator<Item = (Moment, &Entry)> {
-        let epochs = self.recording.iter().flat_map(|recording| {
-            recording
-                .epochs
-                .range(recording.epochs.partition_point(|it| it.start < stretch.start)..)
+    /// The entries that lie at least partly within a stretch, each with the moment of its start.
+    pub(super) fn entries(&self, within: Range<Moment>) -> impl Iterator<Item = (Moment, &Entry)> {
+        let epochs = self.recording.iter().flat_map(move |recording| {
+            let later = recording.epochs.partition_point(|epoch| epoch.start <= within.start);
+            recording.epochs.range(later.saturating_sub(1)..)
         });
-        epochs.flat_map(|epoch| epoch.entries()).take_while(|(moment, _)| *moment < stretch.end)
+        (epochs.flat_map(|epoch| epoch.entries()))
+            .skip_while(move |(moment, entry)| moment + entry.ticks() <= within.start)
+            .take_while(move |(moment, _)| *moment < within.end)
     }
 
-    /// The part of a stretch from the first turn of some waves to their last.
-    pub(super) fn turns_within(
+    /// The waves' turns, cut to a stretch.
+    pub(super) fn turns(
         &self,
-        stretch: &Range<Moment>,
-        is_wanted: &dyn Fn(WaveId) -> bool,
-    ) -> Option<Range<Moment>> {
-        let turns = self.entries_within(stretch).filter_map(|(moment, entry)| match entry {
-            Entry::Turn { wave, .. } if is_wanted(*wave) => Some(moment..moment + entry.ticks()),
+        within: Range<Moment>,
+    ) -> impl Iterator<Item = (WaveId, Range<Moment>)> {
+        self.entries(within.clone()).filter_map(move |(moment, entry)| match entry {
+            Entry::Turn { wave, .. } => {
+                Some((*wave, moment.max(within.start)..(moment + entry.ticks()).min(within.end)))
+            }
             _ => None,
-        });
-        turns
-            .reduce(|first, last| first.start..last.end)
-            .map(|all| all.start..all.end.min(stretch.end))
+        })
     }
 
     /// Like `go_to`, but no wave is then past a breakpoint that it stands on.

@@ -12,7 +12,8 @@ use std::any::Any;
 
 use machine::gpu::{DispatchId, StopReason};
 
-pub(crate) use nan::{Float, NanCatcher};
+pub use nan::Float;
+pub(crate) use nan::NanCatcher;
 pub use runtime::{Actor, Allocation, AllocationKind, RuntimeEvent};
 pub use view::{Step, Synchronisation, WaveView};
 pub(crate) use watch::{RegisterWatch, Watches};

@@ -9,8 +9,8 @@ use super::{Observer, Step};
 use crate::transfer::row_of;
 
 /// How a register holds floating-point numbers.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Float {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Float {
     Half,
     Brain,
     Single,
@@ -19,22 +19,32 @@ pub(crate) enum Float {
 
 impl Float {
     /// The formats of an instruction's result and of its sources, if it does float arithmetic.
-    pub fn of(instruction: &Instruction) -> Option<(Self, Self)> {
-        let name = instruction.op.name();
-        let mut formats = name.split('_').filter_map(|word| match word {
+    pub(crate) fn of(instruction: &Instruction) -> Option<(Self, Self)> {
+        let mut formats = Self::named_by(instruction);
+        let result =
+            formats.next().flatten().filter(|_| !instruction.op.name().contains("_cmp"))?;
+        Some((result, formats.next().unwrap_or(Some(result))?))
+    }
+
+    /// The format of an instruction's sources, whatever it makes of them.
+    pub(crate) fn of_sources(instruction: &Instruction) -> Option<Self> {
+        Self::named_by(instruction).take(2).last()?
+    }
+
+    /// The types in an instruction's name, with `None` for any that is not a float of ours.
+    fn named_by(instruction: &Instruction) -> impl Iterator<Item = Option<Self>> {
+        instruction.op.name().split('_').filter_map(|word| match word {
             "f16" => Some(Some(Self::Half)),
             "bf16" => Some(Some(Self::Brain)),
             "f32" => Some(Some(Self::Single)),
             "f64" => Some(Some(Self::Double)),
             "i32" | "u32" | "i16" | "u16" | "u8" | "b32" | "fp8" | "bf8" => Some(None),
             _ => None,
-        });
-        let result = formats.next().flatten().filter(|_| !name.contains("_cmp"))?;
-        Some((result, formats.next().unwrap_or(Some(result))?))
+        })
     }
 
     /// Whether the exponent is all ones: with a fraction that is not zero, or else with any.
-    pub fn is_special(self, bits: u64, nan_only: bool) -> bool {
+    pub(crate) fn is_special(self, bits: u64, nan_only: bool) -> bool {
         let (magnitude, infinity) = match self {
             Self::Half => (bits & 0x7fff, 0x7c00),
             Self::Brain => (bits & 0x7fff, 0x7f80),
@@ -45,7 +55,12 @@ impl Float {
     }
 
     /// The lanes in which an operand holds a NaN, or if not `nan_only`, an infinity too.
-    pub fn special_lanes(self, operand: Operand, registers: &Registers, nan_only: bool) -> u64 {
+    pub(crate) fn special_lanes(
+        self,
+        operand: Operand,
+        registers: &Registers,
+        nan_only: bool,
+    ) -> u64 {
         let word = |index: u8, lane: usize| match (row_of(Some(operand)), operand.place) {
             (Some(row), _) => registers.row(row + u16::from(index))[lane],
             (_, Place::Scalar(slot)) => registers.scalar(slot + index),

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use isa::Chip;
 use machine::gpu::{Access, Dispatch, DispatchId};
 
-pub use call::Call;
+pub use call::{Call, CallProgress, RunningCall};
 
 use crate::execute::{Code, Surroundings};
 use crate::group::members;

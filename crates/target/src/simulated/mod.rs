@@ -1,9 +1,11 @@
 //! The simulated GPU, running inside the debugger.
 
 mod detached;
+mod history;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::os::fd::BorrowedFd;
+use std::path::{Path, PathBuf};
 
 use device::{Config, Device, Event, LaunchFile};
 use machine::gpu::{
@@ -14,7 +16,7 @@ use machine::{Address, Register};
 
 pub use detached::wait_for_detached;
 
-use crate::{Error, Gpu, GpuEvent, Launch, Result, Simulator};
+use crate::{Error, Gpu, GpuEvent, History, Launch, Result, Simulator};
 
 pub struct Simulated {
     device: Device,
@@ -26,6 +28,7 @@ pub struct Simulated {
     /// They can be set before the process opens the GPU.
     watches: BTreeMap<WatchId, Watch>,
     catches_nan: bool,
+    history_budget: u64,
 }
 
 impl Simulated {
@@ -56,6 +59,7 @@ impl Simulated {
             breakpoints: BTreeSet::new(),
             watches: BTreeMap::new(),
             catches_nan: false,
+            history_budget: 0,
         }
     }
 
@@ -70,6 +74,9 @@ impl Simulated {
 
     /// Undoes all that the debugger did, and gives the device back.
     pub(crate) fn release(mut self) -> Device {
+        if self.history_budget > 0 {
+            self.set_budget(0);
+        }
         if let Some(client) = self.device.client(self.pid) {
             let simulator = client.simulator();
             self.breakpoints.iter().for_each(|&address| simulator.remove_breakpoint(address));
@@ -92,6 +99,9 @@ impl Simulated {
                     _ = self.insert_watch(id, watch);
                 }
                 _ = self.catch_nan(self.catches_nan);
+                if self.history_budget > 0 {
+                    self.set_budget(self.history_budget);
+                }
                 return;
             }
             Event::Disconnected => {
@@ -242,6 +252,10 @@ impl Gpu for Simulated {
         self.if_connected(|simulator| simulator.remove_watch(id))
     }
 
+    fn save_dispatch(&mut self, id: DispatchId, folder: &Path) -> Result<PathBuf> {
+        Ok(self.device.client(self.pid).ok_or(Error::ThreadGone)?.save_dispatch(id, folder)?)
+    }
+
     fn detach(self: Box<Self>) -> Result<()> {
         let pid = self.pid;
         detached::serve(self.release(), pid)
@@ -264,6 +278,10 @@ impl Simulator for Simulated {
     fn catch_nan(&mut self, wanted: bool) -> Result<()> {
         self.catches_nan = wanted;
         self.if_connected(|simulator| simulator.catch_nan(wanted))
+    }
+
+    fn history(&mut self) -> Option<&mut dyn History> {
+        Some(self)
     }
 
     fn describe_address(&mut self, address: u64) -> Result<Option<String>> {

@@ -79,9 +79,7 @@ pub fn invoke(
 }
 
 fn check_callable(cx: &mut dyn Context) -> Result<()> {
-    if cx.wave().is_some() {
-        fail!("This target does not support function calls.");
-    } else if !cx.state().may_call_functions {
+    if !cx.state().may_call_functions {
         fail!("Cannot call functions in the program: may-call-functions is off.");
     }
     Ok(())
@@ -154,6 +152,9 @@ pub fn allocate(cx: &mut dyn Context, size: u64) -> Result<Address> {
         fail!("evaluation of this expression requires the target program to be active");
     }
     check_callable(cx)?;
+    if cx.wave().is_some() {
+        fail!("A wave has no room for a temporary value: pass a variable that is in memory.");
+    }
     let scope = cx.scope();
     let malloc = cx.program().lookup_elf("malloc", &scope).ok_or_else(|| {
         Error::new(

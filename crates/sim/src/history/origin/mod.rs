@@ -9,23 +9,23 @@ mod writer;
 use machine::gpu::{self, Lane};
 use machine::standing::Writer;
 use machine::{Address, Register, Space};
-use serde::{Deserialize, Serialize};
 
 use super::Moment;
-use crate::{Error, Result, Simulator};
-use writer::{Found, Holder, Target};
+use crate::{Error, Float, Result, Simulator};
+use writer::{Found, Holder, Known, Target};
 
-const LONGEST_CHAIN: usize = 500;
+const LONGEST_CHAIN: usize = 200_000;
+const PACKET_BYTES: u64 = 64;
 
 /// Where a lane has a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     Register(Register),
     /// The byte that is followed. Of a float, name the last: it has the exponent.
     Memory(Address),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LinkKind {
     Computed,
     /// From one register to another, in the same lane or to or from a scalar register.
@@ -39,7 +39,7 @@ pub enum LinkKind {
 }
 
 /// An instruction that passed the value on, or made it from the next link's.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Link {
     /// Just before the instruction.
     pub moment: Moment,
@@ -50,15 +50,23 @@ pub struct Link {
     /// The return addresses of the calls that it was in, innermost first.
     pub calls: Vec<u64>,
     pub kind: LinkKind,
-    /// What it wrote, and in how many bytes: 8 for a pair of registers, else up to 4.
-    pub value: u64,
-    pub bytes: u32,
-    /// Whether the instruction did floating-point arithmetic.
-    pub is_float: bool,
+    pub instruction: &'static str,
+    /// What it wrote, unless that is still the value that was asked about.
+    pub value: Option<Number>,
+    /// What it computed that from, if it did not only move it.
+    pub operands: Vec<Number>,
+}
+
+/// A value, as the instruction that used it took it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Number {
+    pub bits: u64,
+    /// An integer has none.
+    pub float: Option<Float>,
 }
 
 /// Where a chain ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Source {
     /// The last link made a NaN or an infinity out of ordinary numbers.
     Made,
@@ -66,8 +74,11 @@ pub enum Source {
     /// The last link has no one operand to follow: a matrix product, a comparison's mask, a clock.
     Combined,
     KernelArgument {
+        dispatch: Box<gpu::Dispatch>,
         offset: u64,
     },
+    /// The dispatch's packet, which has the sizes of the grid and of its groups.
+    Packet,
     /// A register as the wave started with it, such as an index or a pointer to the arguments.
     AtLaunch(Register),
     /// LDS or scratch that nothing had written.
@@ -83,7 +94,7 @@ pub enum Source {
 }
 
 /// A value's chain of links, latest first.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Origin {
     pub links: Vec<Link>,
     pub source: Source,
@@ -92,24 +103,37 @@ pub struct Origin {
 impl Simulator {
     /// Where the value that a lane has now came from. A NaN or an infinity is followed through the
     /// operand that had one, and any other result through its first operand that is not constant.
-    pub fn origin(&mut self, lane: Lane, place: Place) -> Result<Origin> {
+    pub fn origin(
+        &mut self,
+        lane: Lane,
+        place: Place,
+        give_up: &dyn Fn() -> bool,
+    ) -> Result<Origin> {
+        self.log_copies();
         let (mut target, mut before) = (self.target(lane, place)?, self.worker.clock);
         self.look_around(|this| {
-            let mut links = Vec::new();
-            while links.len() < LONGEST_CHAIN {
-                let (link, next) = match this.last_write(&target, before)? {
-                    Found::Wave(found) => *found,
-                    Found::Outside => return Ok(Origin { links, source: Source::Outside }),
-                    Found::Nothing => return Ok(Origin { links, source: this.unwritten(&target) }),
-                };
-                before = link.moment;
-                links.push(link);
-                match next {
-                    Ok(next) => target = next,
-                    Err(source) => return Ok(Origin { links, source }),
+            let (mut links, mut known, mut value) = (Vec::new(), Known::default(), None);
+            let source = loop {
+                let (mut link, mut next) =
+                    match this.last_write(&target, before, &mut known, give_up)? {
+                        Found::Wave(found) => *found,
+                        Found::Outside => break Source::Outside,
+                        Found::Nothing => break this.unwritten(&target),
+                    };
+                // Integer instructions also handle floats: they change signs, and take halves.
+                if value.is_some_and(|it: Number| it.float.is_none()) && link.value.is_some() {
+                    value = link.value;
                 }
-            }
-            Ok(Origin { links, source: Source::TooFar })
+                (before, link.value) = (link.moment, value);
+                links.push(link);
+                see_through_spill(&mut links, next.as_mut().ok().map(|(target, _)| target));
+                match next {
+                    Ok(_) if links.len() == LONGEST_CHAIN => break Source::TooFar,
+                    Ok((next, operand)) => (target, value) = (next, operand.or(value)),
+                    Err(source) => break source,
+                }
+            };
+            Ok(Origin { links, source })
         })
     }
 
@@ -117,7 +141,9 @@ impl Simulator {
     pub fn last_writer(&mut self, lane: Lane, address: Address) -> Writer {
         let Ok(target) = self.target(lane, Place::Memory(address)) else { return Writer::Unknown };
         let now = self.worker.clock;
-        match self.look_around(|this| this.last_write(&target, now)) {
+        match self
+            .look_around(|this| this.last_write(&target, now, &mut Known::default(), &|| false))
+        {
             Ok(Found::Wave(found)) => {
                 let Link { wave, pc, calls, .. } = found.0;
                 Writer::Wave { group: wave.group, index_in_group: wave.index_in_group, pc, calls }
@@ -155,7 +181,11 @@ impl Simulator {
             Holder::Byte(address) if address.space == Space::Global => {
                 let offset = address.offset.wrapping_sub(dispatch.kernarg);
                 if offset < target.kernel.argument_bytes.into() {
-                    Source::KernelArgument { offset }
+                    Source::KernelArgument { dispatch: Box::new(dispatch.clone()), offset }
+                } else if address.offset.wrapping_sub(target.kernel.launch.packet_address)
+                    < PACKET_BYTES
+                {
+                    Source::Packet
                 } else if self.recording.as_ref().is_some_and(|it| it.has_all_of(dispatch.id)) {
                     Source::BeforeDispatch(address)
                 } else {
@@ -168,4 +198,22 @@ impl Simulator {
             Holder::Slot(slot) => Source::AtLaunch(writer::slot_register(slot)),
         }
     }
+}
+
+/// Compilers keep scalar registers in the lanes of a vector one. If the last link put one there,
+/// then the value has not been to another work-item.
+fn see_through_spill(links: &mut [Link], next: Option<&mut Target>) {
+    if links.last().is_none_or(|link| link.instruction != "v_writelane_b32") {
+        return;
+    }
+    let is_move =
+        |link: &Link| link.operands.is_empty() && !matches!(link.kind, LinkKind::Shuffled { .. });
+    let reload = links.iter().rposition(|link| !is_move(link));
+    let Some(reload) = reload.filter(|at| links[*at].instruction == "v_readlane_b32") else {
+        return;
+    };
+    let lane = links[reload].lane;
+    links[reload].kind = LinkKind::Copied;
+    links[reload..].iter_mut().for_each(|link| link.lane = lane);
+    next.into_iter().for_each(|target| target.lane = lane);
 }

@@ -6,7 +6,7 @@ use machine::LaneMask;
 use machine::gpu::Access;
 
 use super::writer::{Holder, Target};
-use super::{LinkKind, Source};
+use super::{LinkKind, Number, Source};
 use crate::observe::Float;
 use crate::transfer::{row_of, slot_of};
 use crate::{MemoryAccess, Step, WaveView};
@@ -15,13 +15,15 @@ use crate::{MemoryAccess, Step, WaveView};
 struct Candidate {
     /// A lane's register or byte; none for a constant.
     place: Option<(u32, Holder)>,
+    /// An operand that is only moved has none.
+    number: Option<Number>,
     is_nan: bool,
     is_infinite: bool,
 }
 
 impl Candidate {
     fn plain(lane: u32, holder: Holder) -> Self {
-        Self { place: Some((lane, holder)), is_nan: false, is_infinite: false }
+        Self { place: Some((lane, holder)), number: None, is_nan: false, is_infinite: false }
     }
 }
 
@@ -31,7 +33,7 @@ pub(super) struct Write {
     pub kind: LinkKind,
     /// The start of the value that the target is part of.
     first: Holder,
-    pub bytes: u32,
+    bytes: u32,
     pub float: Option<Float>,
     /// The likeliest first.
     candidates: Vec<Candidate>,
@@ -62,8 +64,12 @@ impl Write {
         u64::from(high) << 32 | u64::from(self.first.read(wave, self.lane, self.bytes))
     }
 
+    pub fn operands(&self) -> Vec<Number> {
+        self.candidates.iter().filter_map(|candidate| candidate.number).collect()
+    }
+
     /// Where it had `value` from.
-    pub fn source(&self, value: u64) -> Result<(u32, Holder), Source> {
+    pub fn source(&self, value: u64) -> Result<(u32, Holder, Option<Number>), Source> {
         let first =
             |is_wanted: fn(&Candidate) -> bool| self.candidates.iter().find(|it| is_wanted(it));
         let chosen = match self.float {
@@ -76,9 +82,10 @@ impl Write {
                 };
                 bad.ok_or(none)?
             }
-            _ => first(|it| it.place.is_some()).ok_or(self.otherwise)?,
+            _ => first(|it| it.place.is_some()).ok_or(self.otherwise.clone())?,
         };
-        chosen.place.ok_or(Source::Constant)
+        let (lane, holder) = chosen.place.ok_or(Source::Constant)?;
+        Ok((lane, holder, chosen.number))
     }
 }
 
@@ -222,24 +229,34 @@ fn scalar(operand: Operand, registers: &Registers) -> u32 {
     crate::transfer::Scalar::new(Some(operand)).map_or(0, |scalar| scalar.read(registers))
 }
 
+/// A constant operand of an instruction on doubles.
+fn double(operand: Operand, registers: &Registers) -> u64 {
+    match operand.place {
+        isa::Place::Literal(high) => u64::from(high) << 32,
+        isa::Place::Integer(number) => i64::from(number) as u64,
+        _ => f64::from(f32::from_bits(scalar(operand, registers))).to_bits(),
+    }
+}
+
 fn candidate(format: Option<Float>, bits: u64, place: Option<(u32, Holder)>) -> Candidate {
     let is_special = |nan_only| format.is_some_and(|format| format.is_special(bits, nan_only));
-    Candidate { place, is_nan: is_special(true), is_infinite: is_special(false) }
+    let number = Some(Number { bits, float: format });
+    Candidate { place, number, is_nan: is_special(true), is_infinite: is_special(false) }
 }
 
 /// An ALU instruction's write to word `word` of its result.
 fn computed(step: &Step, instruction: &Instruction, target: &Target, word: u8) -> Option<Write> {
     let (name, wave) = (instruction.op.name(), &step.wave);
-    let (result, sources) = Float::of(instruction).unzip();
+    let (result, sources) =
+        (Float::of(instruction).map(|(result, _)| result), Float::of_sources(instruction));
     let is_double = result == Some(Float::Double);
     let first = target.holder.plus(-i8::from(is_double && word % 2 == 1));
     let source_lane = source_lane(step, instruction, target.lane)?;
+    let is_move =
+        ["mov", "cndmask", "cselect", "accvgpr", "lane"].iter().any(|it| name.contains(it));
     let kind = if source_lane != target.lane && name != "v_readfirstlane_b32" {
         LinkKind::Shuffled { from_lane: source_lane }
-    } else if ["mov", "cndmask", "cselect", "accvgpr", "lane"]
-        .iter()
-        .any(|word| name.contains(word))
-    {
+    } else if is_move {
         LinkKind::Copied
     } else {
         LinkKind::Computed
@@ -257,12 +274,16 @@ fn computed(step: &Step, instruction: &Instruction, target: &Target, word: u8) -
                 .map_or_else(|| scalar(operand, wave.registers()), |it| it.read(wave, lane, 4))
         };
         let (bits, word) = match sources {
+            Some(Float::Double) if holder(operand, word).is_none() => {
+                (double(operand, wave.registers()), word)
+            }
             Some(Float::Double) => {
                 (u64::from(read(word | 1)) << 32 | u64::from(read(word & !1)), word | 1)
             }
             _ => (read(word).into(), word),
         };
         let mut candidate = candidate(sources, bits, holder(operand, word).map(|it| (lane, it)));
+        candidate.number = candidate.number.filter(|_| !is_move);
         // The bits of a small negative integer look like a NaN.
         if matches!(operand.place, isa::Place::Integer(_)) {
             (candidate.is_nan, candidate.is_infinite) = (false, false);

@@ -1,5 +1,6 @@
 //! Finds the last write to a register or to a byte of memory.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -7,14 +8,19 @@ use alu::Registers;
 use isa::{RegisterRange, slot};
 use machine::gpu::{Access, StopReason, WaveId};
 use machine::{Address, Register, Space};
+use rustc_hash::FxHashMap;
 
 use super::operand::{self, Write};
-use super::{Link, Source};
+use super::{Link, Number, Source};
 use crate::history::{Edit, Entry, Moment};
 use crate::kernel::Kernel;
-use crate::{MemoryAccess, Observer, Result, Simulator, Step, WaveView};
+use crate::{Error, MemoryAccess, Observer, Result, Simulator, Step, WaveView};
 
-#[derive(Clone, Copy, PartialEq)]
+/// How many writes to one place a replay keeps, and how many are kept for all places.
+const MOST_WRITES: usize = 1 << 15;
+const MOST_KNOWN: usize = 1 << 19;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Holder {
     Row(u16),
     Slot(u8),
@@ -106,6 +112,15 @@ impl Target {
         Self { wave: wave.id(), group, kernel: Arc::clone(&place.kernel), lane, holder }
     }
 
+    /// What two targets share if they are the same place.
+    fn key(&self) -> Key {
+        match self.holder {
+            Holder::Byte(Address { space: Space::Global, .. }) => (self.holder, 0, 0),
+            Holder::Byte(Address { space: Space::Local, .. }) => (self.holder, self.group.start, 0),
+            _ => (self.holder, self.wave.0, self.lane),
+        }
+    }
+
     fn can_be_written_by(&self, wave: WaveId) -> bool {
         match self.holder {
             Holder::Byte(Address { space: Space::Global, .. }) => true,
@@ -146,13 +161,30 @@ impl Target {
     }
 }
 
-/// A link, and the place that it had the value from or else why there is none.
-pub(super) type Explained = (Link, std::result::Result<Target, Source>);
+/// A link, and the place and number that it had the value from, or else why there is none.
+pub(super) type Explained = (Link, std::result::Result<(Target, Option<Number>), Source>);
 
+#[derive(Clone)]
 pub(super) enum Found {
     Wave(Box<Explained>),
     Outside,
     Nothing,
+}
+
+type Key = (Holder, u64, u32);
+
+/// What replays have shown so far. A chain through a loop comes to the same few places again and
+/// again, and must not cost a replay each time.
+#[derive(Default)]
+pub(super) struct Known {
+    places: FxHashMap<Key, Writes>,
+    count: usize,
+}
+
+/// All the writes to one place within a stretch, oldest first.
+struct Writes {
+    within: Range<Moment>,
+    list: Vec<(Moment, Found)>,
 }
 
 struct Finder {
@@ -163,7 +195,7 @@ struct Finder {
     pending: Option<Write>,
     /// What the target's word held before it.
     old: u32,
-    last: Option<Explained>,
+    found: VecDeque<(Moment, Found)>,
 }
 
 impl Finder {
@@ -181,7 +213,7 @@ impl Finder {
 
 impl Observer for Finder {
     fn before(&mut self, step: &Step) -> Option<StopReason> {
-        self.pending = self.may_write(step).then(|| operand::explain(step, &self.target))?;
+        self.pending = self.may_write(step).then(|| operand::explain(step, &self.target)).flatten();
         self.old = self.pending.as_ref()?.value(&step.wave) as u32;
         None
     }
@@ -203,49 +235,74 @@ impl Observer for Finder {
             pc: step.pc,
             calls: step.wave.calls().iter().rev().copied().collect(),
             kind: write.kind,
-            value,
-            bytes: write.bytes,
-            is_float: write.float.is_some(),
+            instruction: step.instruction.op.name(),
+            value: write.float.map(|float| Number { bits: value, float: Some(float) }),
+            operands: write.operands(),
         };
-        let next = write.source(value).map(|(lane, holder)| Target::new(&step.wave, lane, holder));
-        self.last = Some((link, next));
+        let next = write.source(value);
+        let next =
+            next.map(|(lane, holder, number)| (Target::new(&step.wave, lane, holder), number));
+        if self.found.len() == MOST_WRITES {
+            self.found.pop_front();
+        }
+        self.found.push_back((link.moment, Found::Wave(Box::new((link, next)))));
         None
     }
 }
 
 impl Simulator {
-    pub(super) fn last_write(&mut self, target: &Target, before: Moment) -> Result<Found> {
-        let is_wanted = |wave| target.can_be_written_by(wave);
-        for stretch in self.stretches(before) {
-            if let Holder::Byte(Address { space: Space::Global, offset }) = target.holder
-                && !self.surroundings.memory.was_written(offset, stretch.clone())
-            {
-                continue;
-            }
-            let edits = self.entries_within(&stretch).filter_map(|(moment, entry)| match entry {
-                Entry::Edit(edit) if target.is_changed_by(edit) => Some(moment),
-                _ => None,
-            });
-            let edited = edits.last();
-            let finder = Finder {
-                target: target.clone(),
-                writes: Vec::new(),
-                pending: None,
-                old: 0,
-                last: None,
-            };
-            let last = match self.turns_within(&stretch, &is_wanted) {
-                Some(turns) => self.replay_observed(turns, finder, &is_wanted)?.last,
-                None => None,
-            };
-            match (last, edited) {
-                (Some(last), _) if Some(last.0.moment) > edited => {
-                    return Ok(Found::Wave(Box::new(last)));
+    pub(super) fn last_write(
+        &mut self,
+        target: &Target,
+        mut before: Moment,
+        known: &mut Known,
+        give_up: &dyn Fn() -> bool,
+    ) -> Result<Found> {
+        loop {
+            let covers = |it: &&Writes| it.within.start < before && before <= it.within.end;
+            if let Some(Writes { within, list }) = known.places.get(&target.key()).filter(covers) {
+                let earlier = &list[..list.partition_point(|(moment, _)| *moment < before)];
+                match earlier.last() {
+                    Some((_, found)) => return Ok(found.clone()),
+                    None => before = within.start,
                 }
-                (_, Some(_)) => return Ok(Found::Outside),
-                _ => {}
             }
+            let Some(stretch) = self.stretch_before(before) else { return Ok(Found::Nothing) };
+            if give_up() {
+                return Err(Error::Interrupted);
+            }
+            if known.count > MOST_KNOWN {
+                *known = Known::default();
+            }
+            let writes = self.writes(target, stretch)?;
+            known.count += writes.list.len();
+            known.places.insert(target.key(), writes);
         }
-        Ok(Found::Nothing)
+    }
+
+    /// Those in a stretch that starts at a checkpoint, or if they are many, in its last part.
+    fn writes(&mut self, target: &Target, mut within: Range<Moment>) -> Result<Writes> {
+        let mut list = Vec::new();
+        if let Holder::Byte(Address { space: Space::Global, offset }) = target.holder
+            && !self.surroundings.memory.was_written(offset, within.clone())
+        {
+            return Ok(Writes { within, list });
+        }
+        let is_wanted = |wave| target.can_be_written_by(wave);
+        let turns = self.turns(within.clone()).filter(|(wave, _)| is_wanted(*wave));
+        if let Some(turns) = turns.map(|(_, turn)| turn).reduce(|all, last| all.start..last.end) {
+            let (target, writes, found) = (target.clone(), Vec::new(), VecDeque::new());
+            let finder = Finder { target, writes, pending: None, old: 0, found };
+            list = self.replay_observed(turns, finder, &is_wanted)?.found.into();
+        }
+        if list.len() == MOST_WRITES {
+            within.start = list[0].0;
+        }
+        list.extend(self.entries(within.clone()).filter_map(|(moment, entry)| match entry {
+            Entry::Edit(edit) if target.is_changed_by(edit) => Some((moment, Found::Outside)),
+            _ => None,
+        }));
+        list.sort_by_key(|(moment, _)| *moment);
+        Ok(Writes { within, list })
     }
 }

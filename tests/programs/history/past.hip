@@ -1,0 +1,106 @@
+// Kernels to run backwards. The argument names the one to launch.
+#include <hip/hip_runtime.h>
+#include <stdio.h>
+#include <string.h>
+
+struct Vector { float x, y, z; };
+
+__device__ int calls_made;
+__device__ float results[256];
+__device__ float weights[256];
+
+#define FUNCTION __device__ __attribute__((noinline, used))
+
+FUNCTION int twice(int number) {
+  int doubled = number * 2;  // twice
+  return doubled;            // return
+}
+
+FUNCTION float dot(Vector a, Vector b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+FUNCTION float norm(const Vector &v) { return sqrtf(dot(v, v)); }
+FUNCTION Vector scaled(Vector v, double by) { return {float(v.x * by), float(v.y * by), float(v.z * by)}; }
+FUNCTION long widened(signed char small, long large) { return small + large; }
+FUNCTION int factorial(int n) { return n < 2 ? 1 : n * factorial(n - 1); }
+FUNCTION int my_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
+FUNCTION int count_call() { return ++calls_made; }
+FUNCTION void clear(Vector *v) { v->y = 0; }
+FUNCTION int load(int *address) { return *address; }
+FUNCTION void greet(int number) { printf("greetings from %d\n", number); }
+
+__global__ void lines(int *out, int rounds) {
+  int item = my_index();         // first
+  Vector v = {3, 4, 12};         // vector
+  int total = 0;                 // zero
+  for (int i = 0; i < rounds; i++)  // loop
+    total += i + item;           // add
+  if (item % 2)                  // choose
+    total = twice(total);        // odd
+  else
+    total = -total;              // even
+  out[item] = total;             // store
+  atomicAdd(&out[256], 1);       // count
+  out[item] += v.x;              // last
+}
+
+// Work-item 70, of the second wave, divides 0 by 0. Work-item 5 gets the NaN by way of LDS and a
+// shuffle, and adds it up with much else.
+__global__ void nans(const float *in, float scale) {
+  __shared__ float tile[128];
+  int item = threadIdx.x;
+  float part = in[item];
+  tile[item] = part / weights[item];             // divide
+  __syncthreads();
+  float other = tile[item ^ 64] * scale;         // fetch
+  float sum = __shfl_down(other, 1);             // shuffle
+  for (int i = 0; i < 1000; i++)
+    sum += in[i % 64];                           // accumulate
+  results[item] = sum;                           // result
+  __syncthreads();
+  asm volatile("s_nop 0");                       // done
+}
+
+// Barriers, atomics, divergence, scratch and printf, for two streams at once.
+__global__ void busy(int *data, int *counter, int rounds) {
+  __shared__ int tile[128];
+  int item = threadIdx.x, own[4] = {};
+  for (int round = 0; round < rounds; round++) {
+    tile[item] = data[blockIdx.x * 128 + item] + round;      // fill
+    __syncthreads();
+    if ((item + round) % 3 == 0)
+      own[round % 4] += atomicAdd(counter, 1);               // ticket
+    else
+      own[item % 4] ^= twice(tile[127 - item]);
+    __syncthreads();
+    atomicAdd(&tile[item / 2], own[item % 4]);
+    __syncthreads();
+    data[blockIdx.x * 128 + item] = tile[item] + own[1];     // publish
+    if (item == 64 && round % 4 == 1)
+      printf("round %d of %d in group %d\n", round, rounds, (int)blockIdx.x);
+  }
+}
+
+__device__ int numbers[1024];
+
+int main(int, char **argv) {
+  int *memory;
+  hipGetSymbolAddress((void **)&memory, HIP_SYMBOL(numbers));
+  if (!strcmp(argv[1], "lines")) {
+    lines<<<argv[2] ? atoi(argv[2]) : 1, 128>>>(memory, 3);
+  } else if (!strcmp(argv[1], "nans")) {
+    float ones[128], *in;
+    for (int i = 0; i < 128; i++) ones[i] = i != 70;
+    hipMalloc(&in, sizeof ones);
+    hipMemcpy(in, ones, sizeof ones, hipMemcpyHostToDevice);
+    hipMemcpyToSymbol(HIP_SYMBOL(weights), ones, sizeof ones);
+    nans<<<1, 128>>>(in, 2);
+  } else {
+    hipStream_t streams[2];
+    for (auto &stream : streams) hipStreamCreate(&stream);
+    busy<<<3, 128, 0, streams[0]>>>(memory, memory + 1023, 40);
+    busy<<<3, 128, 0, streams[1]>>>(memory + 512, memory + 1023, 41);
+  }
+  hipDeviceSynchronize();
+  int first[2];
+  hipMemcpy(first, memory, sizeof first, hipMemcpyDeviceToHost);
+  printf("results %d %d\n", first[0], first[1]);  // host
+}
