@@ -30,7 +30,7 @@ pub(super) fn register(shell: &Shell) {
                 Usage: origin [-go] EXPRESSION\n       origin -go\n\
                 It is followed through registers, memory, LDS and shuffles, across waves. A NaN or an\n\
                 infinity is followed through the operand that had one, to the operation that made it;\n\
-                any other result through its first operand that is not a constant.\n\
+                any other result through the operand in which the lane differs most from its neighbours.\n\
                 With -go, the GPU goes back to the end of the chain, or of the last one shown.";
     let end = End::default();
     shell.add_listener(Rc::new(Forgetter(end.clone())));

@@ -102,7 +102,7 @@ pub struct Origin {
 
 impl Simulator {
     /// Where the value that a lane has now came from. A NaN or an infinity is followed through the
-    /// operand that had one, and any other result through its first operand that is not constant.
+    /// operand that had one, and any other result through the operand that fewest lanes share.
     pub fn origin(
         &mut self,
         lane: Lane,

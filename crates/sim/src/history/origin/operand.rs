@@ -352,8 +352,17 @@ fn operands(
     } else if name.contains("rev_") && !name.contains("subrev") {
         all.reverse();
     }
-    all.sort_by_key(|(_, operand)| row_of(Some(*operand)).is_none());
+    all.sort_by_key(|(_, operand)| commonness(*operand, wave, lane));
     all
+}
+
+/// How many active lanes have the same value of an operand as one lane has. What makes a lane's
+/// result odd is most likely the operand in which that lane is odd.
+fn commonness(operand: Operand, wave: &WaveView, lane: u32) -> usize {
+    let Some(first) = row_of(Some(operand)) else { return usize::MAX };
+    let rows = || (first..first + u16::from(operand.dwords)).map(|row| wave.registers().row(row));
+    let is_same = |other: &u32| rows().all(|row| row[*other as usize] == row[lane as usize]);
+    wave.active_lanes().iter().filter(is_same).count()
 }
 
 /// Which word of an operand makes word `word` of the result.
