@@ -91,8 +91,9 @@ async function main() {
   assert.equal((await until("stopped", "next", { threadId })).reason, "step");
   assert.equal((await topFrame(threadId)).line, line + 1);
   const frameId = (await topFrame(threadId)).id;
-  const { result } = await request("evaluate", { expression: "result", frameId, context: "watch" });
-  assert.equal(result, `${3 * (first + 5)}`);
+  // Eclipse's adapter would reuse its variable object for `result`, which stays with lane 0.
+  const { result } = await request("evaluate", { expression: "result + 1", frameId, context: "watch" });
+  assert.equal(result, `${3 * (first + 5) + 1}`);
 
   if (isDirect) await whatOnlyOurAdapterDoes(threadId, first);
   await run("set scheduler-locking off");

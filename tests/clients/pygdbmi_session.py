@@ -25,19 +25,18 @@ wave = stop["thread-id"]
 
 assert send(f"-thread-select -l 5 {wave}")["lane-id"] == "5"
 first = int(send("-data-evaluate-expression --lane 0 item")["value"])
-pair = send("-var-create --lane 5 pair * pair")
+pair = send("-var-create pair * pair")
 assert (pair["type"], pair["lane-id"]) == ("Pair", "5"), pair
-send("-var-create --lane 5 result * result")
-send("-var-create item * item")
+send("-var-create result * result")
 
 send("-gdb-set scheduler-locking on")
 stop = send("-exec-next", until="stopped")
 assert (stop["reason"], stop["frame"]["line"]) == ("end-stepping-range", str(int(line) + 1)), stop
 
-# An object that was made for a lane stays with it, and any other follows the current lane.
+# An object stays with its lane.
 send(f"-thread-select -l 6 {wave}")
-changes = {it["name"]: int(it["value"]) for it in send("-var-update --all-values *")["changelist"]}
-assert changes == {"result": 3 * (first + 5), "item": first + 6}, changes
+[change] = send("-var-update --all-values *")["changelist"]
+assert (change["name"], int(change["value"])) == ("result", 3 * (first + 5)), change
 send("-var-list-children pair")
 members = send("-var-list-children --all-values pair.public")["children"]
 assert [float(it["value"]) for it in members] == [first + 5, (first + 5) / 2], members

@@ -35,20 +35,10 @@ enum Binding {
         focus: Focus,
         id: FrameId,
         expression: Expression,
-        /// Otherwise it shows its wave's current lane, which suits editors that know no lanes.
-        keeps_lane: bool,
     },
 }
 
-/// What a new root stays with.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Anchor {
-    Selection,
-    Frame,
-    Lane,
-}
-
-/// The thread that an object belongs to, and its lane if it keeps to one.
+/// The thread that an object belongs to, and its lane if it is a wave.
 #[derive(Clone, Copy)]
 pub struct Owner {
     pub thread: ThreadId,
@@ -63,7 +53,7 @@ impl Objects {
         name: Option<String>,
         text: &str,
         focus: Option<Focus>,
-        anchor: Anchor,
+        is_floating: bool,
     ) -> Result<Option<&Object>> {
         let name = name.unwrap_or_else(|| {
             self.generated_names += 1;
@@ -79,13 +69,13 @@ impl Objects {
             session.report("Attempt to use a type name as an expression.");
             return Ok(None);
         }
-        let needs_frame = anchor != Anchor::Selection
-            && (expression.block().is_some() || expression.uses_registers());
+        let needs_frame =
+            !is_floating && (expression.block().is_some() || expression.uses_registers());
         let frame =
             focus.filter(|_| needs_frame).map(|focus| session.engine.frame(focus)).transpose()?;
         let owner = frame.as_ref().map(|frame| Owner {
             thread: frame.focus.thread,
-            lane: (anchor == Anchor::Lane).then_some(frame.focus.lane),
+            lane: (frame.architecture.wave_size() > 1).then_some(frame.focus.lane),
         });
 
         let cx = &mut context(session.engine, focus);
@@ -96,13 +86,8 @@ impl Objects {
         let mut object = Object::root(name, text, ty, cx.language(), owner, self.uses_printers);
         object.take_value(cx, value);
         let binding = match frame {
-            Some(frame) => Binding::Frame {
-                focus: frame.focus,
-                id: frame.id,
-                expression,
-                keeps_lane: anchor == Anchor::Lane,
-            },
-            None if anchor == Anchor::Selection => Binding::Floating,
+            Some(frame) => Binding::Frame { focus: frame.focus, id: frame.id, expression },
+            None if is_floating => Binding::Floating,
             None => Binding::Global(cx.scope()),
         };
         let is_in_scope = object.value.is_some();
@@ -165,9 +150,8 @@ impl Objects {
 impl Root {
     /// Where its frame is now.
     fn frame(&self, engine: &mut Engine) -> Option<Focus> {
-        let Binding::Frame { focus, id, keeps_lane, .. } = self.binding else { return None };
-        let lane = if keeps_lane { focus.lane } else { engine.thread(focus.thread).ok()?.lane };
-        engine.find_frame(focus.in_lane(lane).at_level(0), id)
+        let Binding::Frame { focus, id, .. } = self.binding else { return None };
+        engine.find_frame(focus.at_level(0), id)
     }
 
     fn is_running(&self, engine: &mut Engine) -> bool {

@@ -4,7 +4,7 @@ use commands::{Result, bail};
 use values::Format;
 
 use super::{Call, Operation, PrintValues, Quiet, operation};
-use crate::objects::{Anchor, Change, Object, Objects, Presence};
+use crate::objects::{Change, Object, Objects, Presence};
 use crate::record::{Fields, Item, field, list};
 use crate::request::Arguments;
 
@@ -122,12 +122,7 @@ fn create(call: &mut Call, objects: &mut Objects, arguments: Arguments) -> Resul
         }
     };
     let name = Some(name).filter(|name| name != "-");
-    let anchor = match call.request.lane {
-        _ if frame == "@" => Anchor::Selection,
-        Some(_) => Anchor::Lane,
-        None => Anchor::Frame,
-    };
-    let Some(object) = objects.create(call.session, name, &expression, focus, anchor)? else {
+    let Some(object) = objects.create(call.session, name, &expression, focus, frame == "@")? else {
         return Err(arguments.error("unable to create variable object"));
     };
     Ok(describe(object, PrintValues::All, false).text("has_more", u8::from(object.has_more(0))))
