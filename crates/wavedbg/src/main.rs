@@ -4,6 +4,7 @@ mod check;
 mod debug;
 mod demo;
 mod disasm;
+mod doctor;
 mod profile;
 mod run;
 mod triage;
@@ -28,6 +29,7 @@ fn main() -> ExitCode {
         Some("disasm") => disasm::main(&args[1..]),
         Some("triage") => triage::main(&args[1..]),
         Some("demo") => demo::main(&args[1..]),
+        Some("doctor") => doctor::main(&args[1..]),
         _ => debug::main(&args),
     };
     outcome.unwrap_or_else(|error| {

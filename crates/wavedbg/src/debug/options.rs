@@ -19,6 +19,7 @@ Subcommands, each with its own --help:
   disasm   disassemble GPU code
   triage   summarise a dump of waves
   demo     debug a built-in kernel; needs no ROCm
+  doctor   report what this machine has, and how to mend what is missing
 
 Options take one dash or two:
   --args            pass what follows PROGRAM to it

@@ -7,6 +7,7 @@ mod data;
 mod disasm;
 mod docs;
 mod engine;
+mod install;
 mod mi;
 mod profile;
 mod python;
