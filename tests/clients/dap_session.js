@@ -40,6 +40,10 @@ async function scope(threadId, index) {
 }
 
 async function whatOnlyOurAdapterDoes(threadId, first) {
+  assert.equal((await until("stopped", "stepBack", { threadId })).reason, "step");
+  assert.equal((await topFrame(threadId)).line, line);
+  await until("stopped", "next", { threadId });
+
   const { threads } = await request("threads");
   assert.equal(threads.filter((thread) => thread.name.includes(", lane ")).length, 17);
   assert.match(threads.at(-1).name, /and 23 more waves/);

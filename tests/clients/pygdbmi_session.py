@@ -42,6 +42,8 @@ members = send("-var-list-children --all-values pair.public")["children"]
 assert [float(it["value"]) for it in members] == [first + 5, (first + 5) / 2], members
 
 send(f"-thread-select -l 5 {wave}")
+assert send("-exec-next --reverse", until="stopped")["frame"]["line"] == line
+assert send("-exec-next", until="stopped")["frame"]["line"] == str(int(line) + 1)
 send("-exec-next", until="stopped")
 assert [it["state"] for it in send('-lane-info "4-5 63"')["lanes"]] == ["I", "A", "A"]
 [dispatch] = send("-dispatch-info")["dispatches"]
