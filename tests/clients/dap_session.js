@@ -64,8 +64,15 @@ async function whatOnlyOurAdapterDoes(threadId, first) {
   assert.deepEqual([...Buffer.from(data, "base64")], [4, 3, 2, 1]);
 
   const memoryReference = frame.instructionPointerReference;
-  const { instructions } = await request("disassemble", { memoryReference, instructionOffset: -2, instructionCount: 5 });
-  assert.deepEqual([instructions.length, instructions[2].address, instructions[2].line], [5, memoryReference, line + 1]);
+  const { instructions } = await request("disassemble", {
+    memoryReference,
+    instructionOffset: -2,
+    instructionCount: 5,
+  });
+  assert.deepEqual(
+    [instructions.length, instructions[2].address, instructions[2].line],
+    [5, memoryReference, line + 1],
+  );
 
   await request("setBreakpoints", {
     source,
@@ -102,7 +109,7 @@ async function main() {
   if (isDirect) await whatOnlyOurAdapterDoes(threadId, first);
   await run("set scheduler-locking off");
   await until("terminated", "continue", { threadId });
-  if (isDirect) assert.match(output, /100% of 2559 is 7678\n[^]*last 10237, "it's"\n/);
+  if (isDirect) assert.match(output, /100% of 2559 is 7678\n.*last 10237, "it's"\n/s);
   await client.stop();
   console.log("ok");
 }
