@@ -6,10 +6,13 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 
-use isa::Chip;
 use isa::table::Words;
+use isa::{Chip, Generation};
 
 const LIBRARY: &CStr = c"libLLVM.so.22.1";
+
+/// On gfx12, LLVM 22 knows these only with `+real-true16`. Later compilers emit them by default.
+const ONLY_ON_HALVES: [&str; 2] = ["v_mov_b16", "v_swap_b16"];
 
 type Pointer = *mut c_void;
 type Text = *const c_char;
@@ -42,6 +45,8 @@ fn load() -> (Create, Disassemble) {
 /// A disassembler for one chip and wave size. It lives as long as the process.
 pub struct Llvm {
     context: Pointer,
+    /// For [`ONLY_ON_HALVES`].
+    on_halves: Option<Pointer>,
     disassemble: Disassemble,
 }
 
@@ -50,23 +55,36 @@ impl Llvm {
         static FUNCTIONS: OnceLock<(Create, Disassemble)> = OnceLock::new();
         let &(create, disassemble) = FUNCTIONS.get_or_init(load);
         let name = CString::new(chip.name).expect("a chip's name has no NUL");
-        let features = if wave_size == 64 { c"+wavefrontsize64" } else { c"+wavefrontsize32" };
         let (triple, none) = (c"amdgcn-amd-amdhsa".as_ptr(), null_mut());
-        // SAFETY: the strings are NUL-terminated, and the callbacks may be null.
-        let context =
-            unsafe { create(triple, name.as_ptr(), features.as_ptr(), none, 0, none, none) };
-        assert!(!context.is_null(), "LLVM has no disassembler for {chip}");
-        Self { context, disassemble }
+        let context = |more: &str| {
+            let features =
+                CString::new(format!("+wavefrontsize{wave_size}{more}")).expect("no NUL");
+            // SAFETY: the strings are NUL-terminated, and the callbacks may be null.
+            let context =
+                unsafe { create(triple, name.as_ptr(), features.as_ptr(), none, 0, none, none) };
+            assert!(!context.is_null(), "LLVM has no disassembler for {chip}");
+            context
+        };
+        let on_halves = (chip.generation == Generation::Gfx12).then(|| context(",+real-true16"));
+        Self { context: context(""), on_halves, disassemble }
     }
 
     /// The size and text of the instruction that `words` start with, unless LLVM finds fault.
     pub fn disassemble(&self, words: &Words) -> Option<(usize, String)> {
+        self.ask(self.context, words).or_else(|| {
+            let (size, text) = self.ask(self.on_halves?, words)?;
+            let is_wanted = ONLY_ON_HALVES.iter().any(|mnemonic| text.starts_with(mnemonic));
+            is_wanted.then(|| (size, text.replace(".l", "")))
+        })
+    }
+
+    fn ask(&self, context: Pointer, words: &Words) -> Option<(usize, String)> {
         let mut buffer = [0; 400];
         let (text, capacity, length) =
             (buffer.as_mut_ptr(), buffer.len(), size_of_val(words) as u64);
         // SAFETY: the context is live, and both buffers have the lengths given.
         let size =
-            unsafe { (self.disassemble)(self.context, words.as_ptr(), length, 0, text, capacity) };
+            unsafe { (self.disassemble)(context, words.as_ptr(), length, 0, text, capacity) };
         let text = CStr::from_bytes_until_nul(&buffer).ok()?.to_str().ok()?.trim_ascii();
         (size != 0 && !text.contains("/*") && !text.contains("; ")).then(|| (size, text.to_owned()))
     }

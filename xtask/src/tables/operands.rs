@@ -159,12 +159,15 @@ impl<'a> Operand<'a> {
         }
     }
 
-    /// LLVM 22 writes gfx12's low halves as whole registers, and refuses the high ones.
+    /// LLVM 22 writes gfx12's low halves as whole registers, and refuses most high ones.
     fn is_unmarked_half(&self, choice: usize) -> bool {
+        let high = || match &self.field.high {
+            Some(bit) => bit.met(self.words(self.marker, choice)),
+            None => self.words(self.marker + 128, choice),
+        };
         self.probe.generation == Generation::Gfx12
-            && self.field.high.is_none()
             && self.field.scale == 1
-            && self.word(self.words(self.marker + 128, choice)).is_none()
+            && self.word(high()).map_or(self.field.high.is_none(), |word| word == "v40.h")
     }
 
     fn signs(&self, choice: usize) -> Vec<&'static str> {

@@ -35,17 +35,17 @@ fn on_gpu(source: &str, chip: &str, flags: &[&str]) -> Vec<u8> {
 }
 
 /// Each target gets a program of its own. `WAVEDBG_SEEDS=N` tries N on each instead of one.
-fn check(chip: &str, wave_size: u64) {
+fn check(test: &str, chip: &str, flags: &[&str]) {
     let rounds = std::env::var("WAVEDBG_SEEDS").map_or(1, |rounds| rounds.parse().unwrap());
-    let first_seed = u64::from_str_radix(&chip[3..], 16).unwrap() * 1_000_000 + wave_size * 10_000;
-    let wave = if wave_size == 64 { "-mwavefrontsize64" } else { "-mno-wavefrontsize64" };
+    let first_seed =
+        test.bytes().fold(0, |seed, byte| (seed * 31 + u64::from(byte)) % 99_991) * 1000;
     let mut failures = Vec::new();
     for seed in first_seed..first_seed + rounds {
         let source = program(seed);
         let expected = on_host(&source);
         assert_eq!(expected.len(), 8 * ITEMS * RESULTS);
         for level in ["-O0", "-O2"] {
-            let results = on_gpu(&source, chip, &[level, wave]);
+            let results = on_gpu(&source, chip, &[&[level], flags].concat());
             let wrong =
                 results.chunks(8).zip(expected.chunks(8)).position(|(ours, theirs)| ours != theirs);
             failures.extend(wrong.map(|at| {
@@ -59,27 +59,32 @@ fn check(chip: &str, wave_size: u64) {
 }
 
 macro_rules! targets {
-    ($($test:ident: $chip:literal, $wave_size:literal;)*) => {
+    ($($test:ident: $chip:literal $(, $flags:ident)?;)*) => {
         $(#[test]
         fn $test() {
-            check($chip, $wave_size);
+            check(stringify!($test), $chip, &[&[][..] $(, $flags)?].concat());
         })*
     };
 }
 
+const WAVE64: &[&str] = &["-mwavefrontsize64"];
+/// 16-bit values in both halves of registers, as newer compilers keep them on gfx12.
+const HALVES: &[&str] = &["-Xclang", "-target-feature", "-Xclang", "+real-true16"];
+
 targets! {
-    gfx900: "gfx900", 64;
-    gfx906: "gfx906", 64;
-    gfx908: "gfx908", 64;
-    gfx90a: "gfx90a", 64;
-    gfx942: "gfx942", 64;
-    gfx950: "gfx950", 64;
-    gfx1030: "gfx1030", 32;
-    gfx1030_wave64: "gfx1030", 64;
-    gfx1100: "gfx1100", 32;
-    gfx1100_wave64: "gfx1100", 64;
-    gfx1151: "gfx1151", 32;
-    gfx1151_wave64: "gfx1151", 64;
-    gfx1201: "gfx1201", 32;
-    gfx1201_wave64: "gfx1201", 64;
+    gfx9_generic: "gfx9-generic";
+    gfx906: "gfx906";
+    gfx908: "gfx908";
+    gfx90a: "gfx90a";
+    gfx942: "gfx942";
+    gfx950: "gfx950";
+    gfx1030: "gfx1030";
+    gfx1030_wave64: "gfx1030", WAVE64;
+    gfx1100: "gfx1100";
+    gfx1100_wave64: "gfx1100", WAVE64;
+    gfx1151: "gfx1151";
+    gfx1151_wave64: "gfx1151", WAVE64;
+    gfx1201: "gfx1201";
+    gfx1201_wave64: "gfx1201", WAVE64;
+    gfx1200_halves: "gfx1200", HALVES;
 }
