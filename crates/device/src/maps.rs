@@ -8,6 +8,8 @@ use std::path::PathBuf;
 pub struct MappedFile {
     pub addresses: Range<u64>,
     pub offset: u64,
+    /// Whether it is writable, and writes are seen by other processes.
+    pub is_shared: bool,
     pub path: PathBuf,
 }
 
@@ -28,6 +30,7 @@ fn parse(line: &[u8]) -> Option<MappedFile> {
     let mut fields = str::from_utf8(fields).ok()?.split(' ');
     let hex = |text| u64::from_str_radix(text, 16).ok();
     let (start, end) = fields.next()?.split_once('-')?;
-    let (addresses, offset) = (hex(start)?..hex(end)?, hex(fields.nth(1)?)?);
-    Some(MappedFile { addresses, offset, path: OsStr::from_bytes(path).into() })
+    let is_shared = matches!(fields.next()?.as_bytes(), [_, b'w', _, b's']);
+    let (addresses, offset) = (hex(start)?..hex(end)?, hex(fields.next()?)?);
+    Some(MappedFile { addresses, offset, is_shared, path: OsStr::from_bytes(path).into() })
 }

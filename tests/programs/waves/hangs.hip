@@ -1,5 +1,6 @@
 // Kernels that hang, and kernels that only seem to. The argument picks one.
 #include <hip/hip_runtime.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -45,11 +46,15 @@ __global__ void patient(volatile int *go) {
   while (*go == 0) {} // listens
 }
 
+int *shared;
+
+void release(int) { *(volatile int *)shared = 1; }
+
 int main(int, char **argv) {
   auto is = [&](const char *name) { return strcmp(argv[1], name) == 0; };
   hipDeviceProp_t gpu;
   hipGetDeviceProperties(&gpu, 0);
-  int *word, *shared;
+  int *word;
   hipMalloc(&word, sizeof *word);
   hipMemset(word, 0, sizeof *word);
   hipHostMalloc(&shared, sizeof *shared);
@@ -59,10 +64,14 @@ int main(int, char **argv) {
   if (is("crowded")) crowded<<<1000, 1>>>(word);
   if (is("rounds")) rounds<<<1, 2 * gpu.warpSize>>>(word);
   if (is("slow")) slow<<<1, 1>>>(word, 1L << 60);
-  if (is("patient") || is("forgotten")) patient<<<1, 1>>>(shared);
+  if (is("patient") || is("alarmed") || is("forgotten")) patient<<<1, 1>>>(shared);
   if (is("patient")) {
-    usleep(1200000);
-    *(volatile int *)shared = 1;
+    sleep(1);
+    release(0);
+  }
+  if (is("alarmed")) {
+    signal(SIGALRM, release);
+    alarm(1);
   }
   hipDeviceSynchronize();
   puts("finished");

@@ -20,9 +20,31 @@ pub struct Stillness {
 impl Client {
     /// Call it every so often. It takes two calls to be sure, since threads are seen one by one.
     pub fn is_deadlocked(&mut self) -> bool {
-        let now = self.stillness().filter(|_| self.memory.simulator.verdict() != Verdict::Moving);
+        let now = self.stillness().filter(|_| match self.memory.simulator.verdict() {
+            Verdict::Moving => false,
+            Verdict::AwaitsHost => !self.may_be_written_from_outside(),
+            Verdict::Deadlocked => true,
+        });
         let before = std::mem::replace(&mut self.stillness, now);
         before.is_some() && before == self.stillness
+    }
+
+    /// Whether the host's memory can change while all its threads wait: by another process, or by
+    /// the handler of a signal that programs send on purpose.
+    fn may_be_written_from_outside(&self) -> bool {
+        if self.memory.process.is_none() {
+            return false;
+        }
+        let (files, arena) = (mapped_files(self.pid), self.memory.arena.base());
+        let ours = files.iter().find(|file| file.addresses.contains(&arena)).map(|file| &file.path);
+        let status = fs::read(format!("/proc/{}/status", self.pid)).unwrap_or_default();
+        let status = String::from_utf8_lossy(&status);
+        let caught = status.lines().find_map(|line| line.strip_prefix("SigCgt:"));
+        let caught = caught.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0);
+        let sent = [libc::SIGALRM, libc::SIGUSR1, libc::SIGUSR2, libc::SIGCHLD, libc::SIGIO];
+        let mut sent = sent.into_iter().chain(libc::SIGRTMIN()..=libc::SIGRTMAX());
+        files.iter().any(|file| file.is_shared && Some(&file.path) != ours)
+            || sent.any(|signal| caught >> (signal - 1) & 1 != 0)
     }
 
     /// None if any thread might still do something.

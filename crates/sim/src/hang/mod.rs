@@ -4,6 +4,7 @@
 //! of it, run against frozen memory, is proved to repeat itself.
 
 mod probe;
+mod rest;
 mod taint;
 
 use machine::gpu::Lane;
@@ -12,6 +13,7 @@ use machine::standing::{Activity, Standing};
 use crate::Simulator;
 use crate::group::{Until, members};
 use probe::Spin;
+pub(crate) use rest::Quiet;
 
 /// Whether the waves can go on by themselves. Packets and copies that are still queued, and may
 /// set them going again, are the user's to think of.
@@ -83,14 +85,20 @@ impl Simulator {
         standings
     }
 
-    /// Each search is a replay, so only the first few places get one.
+    /// Each search is a replay, so only the first few places get one. History knows when a page of
+    /// global memory was written, but for LDS all of it may have to be replayed.
     fn find_writers(&mut self, standings: &mut [Standing]) {
         const MOST_SEARCHES: usize = 8;
+        const LONGEST_REPLAY: u64 = 200_000_000;
+        let is_long = self.history().is_some_and(|span| span.now - span.start > LONGEST_REPLAY);
         let mut known = Vec::new();
         for standing in standings {
             let Activity::Spinning(Some(polled)) = &mut standing.activity else { continue };
             let Ok(view) = self.view(standing.wave) else { continue };
             let owner = (polled.address.space != machine::Space::Global).then(|| view.group_seat());
+            if is_long && owner.is_some() {
+                continue;
+            }
             let place = (polled.address, owner);
             if known.len() < MOST_SEARCHES && known.iter().all(|(other, _)| *other != place) {
                 known.push((

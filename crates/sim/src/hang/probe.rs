@@ -58,12 +58,10 @@ impl Tracker {
             .iter()
             .filter(|it| it.kind != Access::Write && it.space != Space::PrivateLane);
         for access in reads {
-            let is_hosts = |lane| step.wave.is_host_writable(access.address(lane));
-            // The packet and the arguments are in the host's memory too, but do not change.
-            let is_constant =
-                access.scalar && !step.instruction.memory.glc && step.instruction.memory.scope == 0;
-            self.polls_host |= !is_constant && access.lanes.iter().any(is_hosts);
-            let Some(lane) = access.lanes.lowest() else { continue };
+            let is_variable = |&lane: &u32| !describes_launch(step, access.address(lane));
+            let mut lanes = access.lanes.iter().filter(is_variable).peekable();
+            let Some(&lane) = lanes.peek() else { continue };
+            self.polls_host |= lanes.any(|lane| step.wave.is_host_writable(access.address(lane)));
             let memory = &step.instruction.memory;
             let bypasses_cache = memory.glc || memory.scc || memory.dlc || memory.scope > 0;
             let rank = u8::from(!access.scalar)
@@ -73,6 +71,20 @@ impl Tracker {
             }
         }
     }
+}
+
+/// The packet, the queue and the arguments are in the host's memory, but no wave waits for them.
+fn describes_launch(step: &Step, address: Address) -> bool {
+    const PACKET_BYTES: u64 = 64;
+    const QUEUE_BYTES: u64 = 256;
+    let kernel = step.wave.group.kernel();
+    let ranges = [
+        (kernel.launch.packet_address, PACKET_BYTES),
+        (kernel.launch.queue_address, QUEUE_BYTES),
+        (kernel.dispatch().kernarg, kernel.argument_bytes.into()),
+    ];
+    address.space == Space::Global
+        && ranges.iter().any(|&(start, bytes)| address.offset.wrapping_sub(start) < bytes)
 }
 
 fn polled(step: &Step, lane: u32, address: Address, bytes: u32) -> Polled {
