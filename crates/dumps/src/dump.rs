@@ -1,5 +1,6 @@
 //! What the dumps say, with the waves grouped as they are read.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 use std::ops::Range;
@@ -133,9 +134,10 @@ pub(crate) struct Wave {
 pub(crate) struct Collector {
     pub dump: Dump,
     groups: BTreeMap<Stand, Group>,
-    /// For each slot, the last wave there: its file, format and PC.
+    /// For each slot, the last wave there: its input, format and PC.
     slots: HashMap<Slot, (usize, Format, u64)>,
-    file: usize,
+    /// Counts the files and folders that were named.
+    input: usize,
     overflowed: bool,
 }
 
@@ -144,25 +146,37 @@ fn shortened(text: &str) -> String {
 }
 
 impl Collector {
-    pub fn begin_file(&mut self) {
-        self.file += 1;
+    pub fn begin_input(&mut self) {
+        self.input += 1;
     }
 
     pub fn add_wave(&mut self, wave: Wave) {
         let Wave { format, mut stand, name, slot, fetched } = wave;
         self.dump.formats.insert(format);
         if let Some(slot) = slot {
-            match self.slots.get(&slot) {
-                // Mesa's report has the same waves twice: in its own words, and in umr's.
-                Some(&(_, other, pc)) if other != format && pc == stand.pc => return,
-                Some(&(file, other, _)) if (file, other) == (self.file, format) => {
-                    return self.dump.skipped.repeated += 1;
-                }
-                _ => self.slots.insert(slot, (self.file, format, stand.pc)),
-            };
+            let known = self.slots.get(&slot).copied();
+            // Mesa's report has the same waves twice: in its own words, and in umr's, which say more.
+            match known.filter(|&(input, _, pc)| input == self.input || pc == stand.pc) {
+                Some((_, Format::Umr, _)) if format == Format::Mesa => return,
+                Some((_, Format::Mesa, pc)) if format == Format::Umr => self.withdraw(pc),
+                Some((input, ..)) if input == self.input => return self.dump.skipped.repeated += 1,
+                _ => {}
+            }
+            self.slots.insert(slot, (self.input, format, stand.pc));
         }
         stand.state = shortened(&stand.state);
         self.add_waves(stand, 1, Some(name), fetched);
+    }
+
+    /// Takes back one of Mesa's waves.
+    fn withdraw(&mut self, pc: u64) {
+        let stand = Stand { pc, vmid: None, state: String::new() };
+        if let Entry::Occupied(mut group) = self.groups.entry(stand) {
+            group.get_mut().waves -= 1;
+            if group.get().waves == 0 {
+                group.remove();
+            }
+        }
     }
 
     pub fn add_waves(&mut self, stand: Stand, waves: u64, name: Option<String>, fetched: Vec<u32>) {
@@ -217,6 +231,13 @@ impl Collector {
     }
 
     pub fn finish(mut self) -> Option<Dump> {
+        // umr knows no source lines, but Mesa may have given them for the same code.
+        let mut in_vmids = self.dump.code.split_off(&(Some(0), 0));
+        for (&(_, address), code) in &mut in_vmids {
+            let same = self.dump.code.get(&(None, address)).filter(|it| it.word == code.word);
+            code.source = same.and_then(|same| same.source.clone());
+        }
+        self.dump.code.append(&mut in_vmids);
         self.dump.groups = self.groups.into_values().collect();
         self.dump.groups.sort_by_key(|group| std::cmp::Reverse(group.waves));
         (!self.overflowed).then_some(self.dump)

@@ -46,26 +46,27 @@ pub struct Reader(Collector);
 impl Reader {
     /// Adds a text file, the folder of a Mesa hang report, or for `-` the standard input.
     pub fn add_path(&mut self, path: &Path) -> Result<(), Error> {
+        let mut files = vec![path.to_owned()];
         if path.is_dir() {
-            let files = MESA_FILES.map(|name| path.join(name));
-            if !files.iter().any(|file| file.is_file()) {
-                return Err(Error::NotAReport(path.into()));
-            }
-            return files
-                .iter()
-                .filter(|file| file.is_file())
-                .try_for_each(|file| self.add_path(file));
+            files =
+                MESA_FILES.iter().map(|name| path.join(name)).filter(|it| it.is_file()).collect();
         }
-        let added = match path.to_str() {
-            Some("-") => self.add(&mut io::stdin().lock()),
-            _ => File::open(path).and_then(|mut file| self.add(&mut file)),
-        };
-        added.map_err(|source| Error::Unreadable { path: path.into(), source })
+        if files.is_empty() {
+            return Err(Error::NotAReport(path.into()));
+        }
+        self.0.begin_input();
+        files.into_iter().try_for_each(|path| {
+            let added = match path.to_str() {
+                Some("-") => self.add(&mut io::stdin()),
+                _ => File::open(&path).and_then(|mut file| self.add(&mut file)),
+            };
+            added.map_err(|source| Error::Unreadable { path, source })
+        })
     }
 
+    /// Adds more of the same report.
     pub fn add(&mut self, input: &mut dyn Read) -> io::Result<()> {
         let to = &mut self.0;
-        to.begin_file();
         let (mut agent, mut umr, mut mesa) =
             (agent::Parser::default(), umr::Parser::default(), mesa::Parser::default());
         lines::each(input, &mut |raw, is_whole| {

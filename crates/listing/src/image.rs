@@ -79,17 +79,18 @@ impl Image {
         objects: &[codeobj::Embedded],
         chip: Option<&Chip>,
     ) -> Result<Vec<Self>, String> {
-        let mut images = Vec::new();
+        let (mut images, mut names) = (Vec::new(), Vec::new());
         for embedded in objects {
             let object = CodeObject::parse(&embedded.bytes).map_err(|error| error.to_string())?;
             let own = Chip::from_elf_flags(object.flags());
+            let unknown = Some(embedded.chip()).filter(|name| !name.is_empty());
+            names.push(own.map(|own| own.name).or(unknown).unwrap_or("an unknown chip"));
             if own.is_some_and(|own| chip.is_none_or(|chip| chip.runs(own))) {
                 let image = Self::of_code_object(&path.to_string_lossy(), &embedded.bytes)?;
                 images.push(Self { file_offset: embedded.offset, ..image });
             }
         }
         if images.is_empty() {
-            let mut names: Vec<_> = objects.iter().map(codeobj::Embedded::chip).collect();
             names.sort_unstable();
             names.dedup();
             let wanted = chip.map_or("a supported chip", |chip| chip.name);

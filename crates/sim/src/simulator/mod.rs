@@ -14,6 +14,7 @@ pub use call::{Call, CallProgress, RunningCall};
 
 use crate::execute::{Code, Surroundings};
 use crate::group::members;
+use crate::hang::Quiet;
 use crate::history::{Entry, Past, Recording};
 use crate::kernel::Kernel;
 use crate::observe::{Observers, Watches};
@@ -76,6 +77,7 @@ pub struct Simulator {
     pub(crate) is_flowing: bool,
     /// Whether history must keep its epochs, because a replay has its place among them.
     pub(crate) is_history_pinned: bool,
+    pub(crate) quiet: Quiet,
 }
 
 impl Simulator {
@@ -97,6 +99,7 @@ impl Simulator {
             past: None,
             is_flowing: false,
             is_history_pinned: false,
+            quiet: Quiet::default(),
         }
     }
 
@@ -237,7 +240,7 @@ impl Simulator {
         }
         self.surroundings.memory.look_again();
         self.tend_history();
-        progress
+        self.rest_if_stuck(progress)
     }
 
     pub fn next_event(&mut self) -> Option<Event> {

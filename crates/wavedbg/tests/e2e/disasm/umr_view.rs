@@ -14,6 +14,8 @@ struct Chip {
     sleep: u32,
     /// The kernel's words, up to its `s_endpgm`.
     kernel: [u32; 5],
+    /// Where the third wave goes: a unit has four SIMDs on gfx9, and two on gfx11.
+    third_slot: &'static str,
 }
 
 const CHIPS: [Chip; 2] = [
@@ -23,6 +25,7 @@ const CHIPS: [Chip; 2] = [
         end: 0xbf81_0000,
         sleep: 0xbf8e_0000,
         kernel: [0x7e04_0500, 0xbf06_8002, 0xbf84_0001, 0xbf82_ffff, 0xbf8a_0000],
+        third_slot: "simd2.wave0",
     },
     Chip {
         name: "gfx1100",
@@ -30,6 +33,7 @@ const CHIPS: [Chip; 2] = [
         end: 0xbfb0_0000,
         sleep: 0xbf83_0000,
         kernel: [0x7e04_0500, 0xbf06_8002, 0xbfa1_0001, 0xbfa0_ffff, 0xbfbd_0000],
+        third_slot: "simd0.wave1",
     },
 ];
 
@@ -124,7 +128,10 @@ fn waves_are_named_and_counted_in_their_own_vmid() {
             ["vm-disasm -bits stuck", "vm-disasm -offset 16 1@stuck", "vm-disasm 2@stuck"],
         );
         let spin = "[se0.sh0.cu0.simd0.wave0] [  1 waves ( 33 %)]";
-        let barrier = "[se0.sh0.cu0.simd1.wave0] [se0.sh0.cu0.simd2.wave0] [  2 waves ( 66 %)]";
+        let barrier = &format!(
+            "[se0.sh0.cu0.simd1.wave0] [se0.sh0.cu0.{}] [  2 waves ( 66 %)]",
+            chip.third_slot
+        );
         let summary =
             |waves| format!("{END}\t{waves} waves in this shader (out of 3 active waves)\n");
         assert_eq!(bits, chip.kernel(1, [spin, barrier]).concat() + &summary(3), "{run:#?}");

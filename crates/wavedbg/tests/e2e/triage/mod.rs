@@ -78,22 +78,14 @@ fn a_mesa_report_counts_each_wave_once() {
     ];
     files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
     let joined = files.map(|(name, text)| format!("========== {name} ==========\n{text}")).concat();
-    for run in [wavedbg().arg("triage").arg(folder.path()).finish(), triage(&joined)] {
-        let text = squeezed(&run.stdout);
-        assert!(
-            text.starts_with(
-                "5 waves in 3 groups, from umr and Mesa.\nFailing VM page: 0x00801000\n"
-            ),
-            "{text}"
-        );
-        let rows = Regex::new(
-            r"\n3 60% \S*401010 .*Compute Shader\+16 stuck.comp:21 s_barrier\n1 20% .*\n1 20% ",
-        );
-        assert!(
-            rows.unwrap().is_match(&text) && text.contains("0x7f0000609000 s_endpgm\n"),
-            "{text}"
-        );
-    }
+    let run = wavedbg().arg("triage").arg(folder.path()).finish();
+    assert_eq!(triage(&joined).stdout, run.stdout);
+    Finished { stdout: squeezed(&run.stdout), ..run }.assert_prints(&[
+        "5 waves in 3 groups, from umr and Mesa.\nFailing VM page: 0x00801000\n",
+        "\n3 60% 8@0x7f0000401010 in barrier Compute Shader+16 stuck.comp:21 s_barrier\n",
+        "1 20% 8@0x7f000040100c Compute Shader+12 stuck.comp:14 s_branch 65535\n",
+        "1 20% 0x7f0000609000 s_endpgm\n",
+    ]);
 }
 
 #[test]
