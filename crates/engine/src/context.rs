@@ -306,6 +306,6 @@ impl values::Context for Context<'_> {
     }
 
     fn is_interrupted(&mut self) -> bool {
-        crate::take_interrupt()
+        crate::is_interrupted()
     }
 }

@@ -17,6 +17,8 @@ pub struct Inferior {
     pub host: Option<Box<dyn Host>>,
     pub gpu: Option<Box<dyn Gpu>>,
     pub attached: bool,
+    /// Whether a parent runs on by itself, and may outlive the child that is debugged.
+    pub has_left_parent: bool,
 }
 
 impl Inferior {

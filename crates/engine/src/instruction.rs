@@ -32,23 +32,27 @@ impl Engine {
         if self.threads.get(thread)?.wave().is_some() {
             return Ok(self.gpu_effect(pc));
         }
+        Ok(host_effect(&self.host_instruction(pc)))
+    }
+
+    pub(crate) fn host_instruction(&mut self, pc: u64) -> iced_x86::Instruction {
         let mut bytes = [0; LONGEST];
         // The code may end with its page.
         let readable = (1..=LONGEST).rev().find(|&size| {
             self.read_memory_as(None, Address::global(pc), &mut bytes[..size]).is_ok()
         });
-        Ok(host_effect(&bytes[..readable.unwrap_or(0)], pc))
+        Decoder::with_ip(64, &bytes[..readable.unwrap_or(0)], pc, DecoderOptions::NONE).decode()
     }
 
     pub(crate) fn gpu_effect(&self, pc: u64) -> Effect {
-        self.gpu_instruction(pc).map(|it| gpu_effect(&it, pc)).unwrap_or_default()
+        self.gpu_instruction(pc, None).map(|it| gpu_effect(&it, pc)).unwrap_or_default()
     }
 
-    /// The wave size only names the halves of masks, which nothing here looks at.
-    fn gpu_instruction(&self, pc: u64) -> Option<Instruction> {
+    /// The wave size only says how wide masks are.
+    pub(crate) fn gpu_instruction(&self, pc: u64, wave_size: Option<u32>) -> Option<Instruction> {
         let module = self.program().module_at(pc).filter(|module| module.is_gpu())?;
         let chip = Chip::from_elf_flags(module.elf_flags())?;
-        isa::decode(chip, chip.default_wave_size(), module.bytes_at(pc)?).ok()
+        isa::decode(chip, wave_size.unwrap_or(chip.default_wave_size()), module.bytes_at(pc)?).ok()
     }
 
     /// Whether a row of the line table only copies registers, in the midst of later lines. LLVM
@@ -56,7 +60,7 @@ impl Engine {
     pub(crate) fn is_stray_copy(&self, row: &Line) -> bool {
         let is_later = |it: Line| it.file == row.file && it.line > row.line;
         let mut pc = row.range.start;
-        while let Some(instruction) = self.gpu_instruction(pc)
+        while let Some(instruction) = self.gpu_instruction(pc, None)
             && pc < row.range.end.min(row.range.start.saturating_add(LONGEST_STRAY))
             && ["v_mov_b", "v_pk_mov_b", "s_mov_b"]
                 .iter()
@@ -71,8 +75,7 @@ impl Engine {
     }
 }
 
-fn host_effect(bytes: &[u8], pc: u64) -> Effect {
-    let instruction = Decoder::with_ip(64, bytes, pc, DecoderOptions::NONE).decode();
+fn host_effect(instruction: &iced_x86::Instruction) -> Effect {
     match instruction.flow_control() {
         // A system call has the flow of a call too, but pushes nothing.
         FlowControl::Call | FlowControl::IndirectCall if instruction.is_stack_instruction() => {

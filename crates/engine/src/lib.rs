@@ -24,7 +24,9 @@ pub use context::Context;
 pub use control::{KernelArgument, Provenance};
 pub use error::{Error, Result};
 pub use hooks::Hooks;
-pub use interrupt::{catch_interrupts, take_interrupt};
+pub use interrupt::{
+    catch_interrupts, is_interrupted, is_terminated, release_interrupts, take_interrupt,
+};
 pub use model::breakpoint::{
     Breakpoint, BreakpointId, BreakpointKind, BreakpointLocation, BreakpointOptions, Catch,
     Disposition, ExceptionEvent, NewBreakpoint,

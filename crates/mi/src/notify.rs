@@ -52,7 +52,7 @@ impl Listener for Notifier {
 
 /// An editor that asked for a step shows where it ended, so its console need not.
 fn is_routine(event: &Event) -> bool {
-    let (Event::Stopped(stop) | Event::Stepped(stop)) = event else { return false };
+    let Event::Stopped(stop) = event else { return false };
     matches!(stop.cause, Cause::Step { .. } | Cause::Finished(_) | Cause::LocationReached)
 }
 

@@ -95,6 +95,10 @@ pub trait Simulator {
     fn describe_address(&mut self, address: u64) -> Result<Option<String>>;
     /// What each wave is doing, or would be if it were resumed.
     fn standings(&mut self) -> Result<Vec<Standing>>;
+    /// Lets the process's waves go, and debugs this child of it instead.
+    fn follow_child(&mut self, _pid: i32) -> Result<()> {
+        Err(not_here("follow a child"))
+    }
     /// Whether a wave stops after an instruction that makes a NaN out of numbers.
     fn catch_nan(&mut self, _wanted: bool) -> Result<()> {
         Err(not_here("catch a NaN"))

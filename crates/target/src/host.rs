@@ -58,7 +58,8 @@ pub enum HostStop {
     Signal(Signal),
     /// The dynamic linker has loaded or unloaded libraries.
     LibrariesChanged,
-    /// It forked. The child runs on untraced, with no breakpoint in it.
+    /// It forked. The child waits until this thread is resumed, and then runs on untraced, with no
+    /// breakpoint in it; or else see `Host::follow_child`.
     Forked {
         child: i32,
         vfork: bool,
@@ -103,6 +104,12 @@ pub trait Host {
     fn libraries(&mut self) -> Result<Vec<Library>>;
     /// The address of a thread-local variable, from its offset in its library's block.
     fn thread_local(&mut self, thread: Tid, library: &Library, offset: u64) -> Result<u64>;
+
+    /// Lets the process go, and takes in its place the child of a thread that has just forked. The
+    /// child has the breakpoints and watchpoints, and its one thread is stopped.
+    fn follow_child(&mut self, _parent: Tid) -> Result<Tid> {
+        Err(crate::Error::Refused("This process cannot fork.".into()))
+    }
 
     /// Gives the program the terminal while it runs in the foreground, or takes it back.
     fn lend_terminal(&mut self, lent: bool);

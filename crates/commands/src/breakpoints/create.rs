@@ -88,7 +88,8 @@ fn starts_clause(text: &str) -> bool {
     let is_abbreviation = words::abbreviates(word, "thread") || words::abbreviates(word, "task");
     match word {
         "if" => !rest.is_empty(),
-        "thread" => is_numbered || rest.starts_with(char::is_alphabetic),
+        // In `break thread if x`, it names a function.
+        "thread" => is_numbered || rest.starts_with(char::is_alphabetic) && !starts_clause(rest),
         "-force-condition" => true,
         _ => word.starts_with("if(") || is_abbreviation && is_numbered,
     }
@@ -219,7 +220,9 @@ pub fn add(session: &mut Session, new: NewBreakpoint) -> Result<Option<Breakpoin
     let breakpoint = match session.engine.add_breakpoint(new.clone()) {
         Err(engine::Error::NotFound(reason)) if policy != Some(SettingValue::Boolean(false)) => {
             session.report(reason);
-            let question = "Make breakpoint pending on future shared library load?";
+            let is_dprintf = matches!(new.kind, BreakpointKind::Dprintf { .. });
+            let noun = if is_dprintf { "dprintf" } else { "breakpoint" };
+            let question = &format!("Make {noun} pending on future shared library load?");
             if policy == Some(SettingValue::Auto) && !session.query_with_default(question, false)? {
                 return Ok(None);
             }

@@ -60,7 +60,9 @@ fn dprintf(session: &mut Session, arguments: &str) -> Result {
     };
     let (location, format) = arguments.split_at(end);
     let format = format.trim_start_matches(',').trim_start();
-    if !format.starts_with('"') {
+    if format.is_empty() {
+        bail!("Format string required");
+    } else if !format.starts_with('"') {
         bail!("Bad format string");
     }
     let kind = BreakpointKind::Dprintf { location: location.trim().into(), format: format.into() };

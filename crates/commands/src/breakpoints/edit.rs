@@ -270,10 +270,20 @@ fn condition(session: &mut Session, arguments: &str) -> Result {
     let Some((id, expression)) = take_id(session, arguments)? else {
         bail!("Bad breakpoint argument: '{arguments}'");
     };
-    let mut options = session.engine.breakpoint(id)?.options.clone();
+    let Breakpoint { mut options, locations: before, .. } = session.engine.breakpoint(id)?.clone();
     options.condition = Some(expression.to_owned()).filter(|expression| !expression.is_empty());
     session.engine.change_breakpoint(id, options, given.is_on("force"))?;
     create::warn_of_invalid_conditions(session, session.engine.breakpoint(id)?, &format!("{id}."));
+    for ((before, now), number) in
+        before.iter().zip(&session.engine.breakpoint(id)?.locations).zip(1..)
+    {
+        if before.condition_error.is_some() && now.condition_error.is_none() && now.enabled {
+            outln!(
+                session,
+                "Breakpoint {id}'s condition is now valid at location {number}, enabling."
+            );
+        }
+    }
     if expression.is_empty() && session.is_interactive() {
         outln!(session, "Breakpoint {id} now unconditional.");
     }

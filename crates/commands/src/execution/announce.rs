@@ -9,7 +9,10 @@ pub fn announce(session: &mut Session, event: &Event) {
     let tells_of_process = session.shell.boolean("print inferior-events");
     match event {
         Event::Stopped(stopped) => {
-            if let Err(error) = stop::print(session, stopped) {
+            // After Ctrl-C, the command at work says "Quit".
+            if let Err(error) = stop::print(session, stopped)
+                && !engine::is_interrupted()
+            {
                 session.report(error);
             }
         }
@@ -21,9 +24,16 @@ pub fn announce(session: &mut Session, event: &Event) {
         }
         Event::SignalPassed { thread, signal } => stop::print_signal(session, thread, *signal),
         Event::Ended { pid, end } => print_end(session, *pid, *end),
-        Event::Forked { child, vfork } if tells_of_process => {
+        Event::Forked { child, vfork, left } if tells_of_process => {
             let kind = if *vfork { "vfork" } else { "fork" };
-            outln!(session, "[Detaching after {kind} from child process {child}]");
+            match left {
+                None => outln!(session, "[Detaching after {kind} from child process {child}]"),
+                Some(parent) => outln!(
+                    session,
+                    "[Attaching after process {parent} {kind} to child process {child}]\n\
+                     [Detaching after {kind} from parent process {parent}]"
+                ),
+            }
         }
         Event::Execed { pid, program } => {
             outln!(session, "process {pid} is executing new program: {}", program.display());

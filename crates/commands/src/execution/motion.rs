@@ -143,9 +143,7 @@ fn moving(name: &str, mover: Mover, direction: Option<Direction>, help: &str) ->
             (None, false) => Direction::Forward,
         };
         let (arguments, background) = split_background(arguments);
-        if background {
-            session.dont_repeat();
-        }
+
         let Some(request) = mover(session, arguments, direction)? else { return Ok(()) };
         session.flush();
         Ok(session.engine.resume(Request { direction, background, ..request })?)

@@ -153,7 +153,9 @@ fn interrupt(session: &mut Session, arguments: &str) -> Result {
     if all_threads && !session.engine.settings.non_stop {
         bail!("`-a' is meaningless in all-stop mode.");
     }
-    Ok(session.engine.interrupt(all_threads)?)
+    session.engine.interrupt(all_threads)?;
+    session.postpone_events();
+    Ok(())
 }
 
 fn info_program(session: &mut Session, _: &str) -> Result {

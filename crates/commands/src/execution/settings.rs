@@ -58,6 +58,15 @@ pub(super) fn register(shell: &Shell) {
             "Debugger's willingness to use displaced stepping to step over breakpoints is {}.",
         ),
     );
+    let help = "which process is debugged after a fork.\nThe other one runs on by itself.";
+    shell.add_setting(
+        Setting::choice("follow-fork-mode", &["child", "parent"], "parent", help)
+            .shows("Debugger response to a program call of fork or vfork is \"{}\".")
+            .on_change(|session, value| {
+                session.engine.settings.follow_children = value.to_string() == "child";
+                Ok(())
+            }),
+    );
     register_fixed(shell);
     for (name, help, sentence) in [
         (
@@ -145,22 +154,14 @@ fn register_fixed(shell: &Shell) {
             Ok(())
         }));
     };
-    let one_process =
-        "Only one process is debugged: a child runs on by itself. Attach a second wavedbg to it.";
+    let one_process = "Only one process is debugged, and the other runs on by itself. Attach a second wavedbg to it.";
     only(
-        Setting::choice(
-            "follow-fork-mode",
-            &["child", "parent"],
-            "parent",
-            "which process is debugged after a fork.",
+        Setting::boolean(
+            "detach-on-fork",
+            true,
+            "whether the other process runs on by itself after a fork.",
         )
-        .shows("Debugger response to a program call of fork or vfork is \"{}\"."),
-        "parent",
-        one_process,
-    );
-    only(
-        Setting::boolean("detach-on-fork", true, "whether a child runs on by itself after a fork.")
-            .shows("Whether gdb will detach the child of a fork is {}."),
+        .shows("Whether gdb will detach the child of a fork is {}."),
         "on",
         one_process,
     );

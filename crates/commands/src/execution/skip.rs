@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use engine::Skip;
 
 use crate::{
-    Class, Command, NumberList, Result, Session, Shell, Table, bail, complete, outln, words,
+    Class, Command, Completions, NumberList, Result, Session, Shell, Table, bail, complete, outln,
+    words,
 };
 
 #[derive(Default)]
@@ -45,11 +46,12 @@ impl Entry {
 }
 
 pub(super) fn register(shell: &Shell) {
-    let add = |name, handler: fn(&mut Session, &str) -> Result, help| {
-        shell.add(
-            Command::new(name, Class::Breakpoints, handler, help).completer(complete::location),
-        );
-    };
+    let add =
+        |name, handler: fn(&mut Session, &str) -> Result, help| {
+            shell.add(Command::new(name, Class::Breakpoints, handler, help).completer(
+                if help.contains("NUMBER") { complete_number } else { complete::location },
+            ));
+        };
     add(
         "skip",
         skip,
@@ -88,6 +90,11 @@ pub(super) fn register(shell: &Shell) {
         info_skip,
         "List what \"step\" passes over.\nUsage: info skip [NUMBER...]",
     ));
+}
+
+fn complete_number(session: &mut Session, text: &str) -> Completions {
+    let skips = session.shell.state::<Skips>();
+    Completions::last_word(text, skips.borrow().entries.keys().map(u64::to_string))
 }
 
 fn skip(session: &mut Session, arguments: &str) -> Result {

@@ -83,7 +83,8 @@ fn print_place(session: &mut Session, stop: &Stop) -> Result {
     if let Cause::Finished(Some(returned)) = &stop.cause {
         print_returned(session, returned)?;
     }
-    if let Some(lanes) = stop.hits().iter().filter(|hit| is_watch(hit)).find_map(|hit| hit.lanes) {
+    let accessors = stop.hits().iter().filter(|hit| is_watch(hit)).find_map(|hit| hit.lanes);
+    if let Some(lanes) = accessors.filter(|lanes| !lanes.is_empty()) {
         outln!(session, "The access was made by {}.", lane_list(lanes));
     }
     Ok(())
@@ -113,7 +114,8 @@ fn lane_list(lanes: LaneMask) -> String {
 }
 
 /// One sentence that says who did what.
-pub fn describe_fault(GpuFault { fault, whereabouts }: &GpuFault) -> String {
+pub fn describe_fault(GpuFault { fault, pc, active, whereabouts }: &GpuFault) -> String {
+    let who = if active.is_empty() { "the wave".into() } else { lane_list(*active) };
     match fault {
         Fault::Memory { address, access, bytes, lanes } => {
             let kind = match access {
@@ -126,18 +128,20 @@ pub fn describe_fault(GpuFault { fault, whereabouts }: &GpuFault) -> String {
             let place = whereabouts.as_ref().map(|it| format!(", {it}")).unwrap_or_default();
             format!("Invalid {bytes}-byte {kind} by {by}, {first}at {address}{place}.")
         }
-        Fault::BadPc => "The wave jumped to an address that holds no GPU code.".into(),
+        Fault::BadPc => format!("Jump by {who} to {pc:#x}, which holds no GPU code."),
         Fault::IllegalInstruction => {
-            "The bytes at the wave's PC are no instruction of this GPU.".into()
+            format!("The bytes that {who} met at {pc:#x} are no instruction of this GPU.")
         }
-        Fault::Unsupported(text) => format!("The simulator lacks this instruction: {text}"),
+        Fault::Unsupported(text) => {
+            format!("The simulator lacks the instruction that {who} met at {pc:#x}: {text}")
+        }
         Fault::Arithmetic { lanes } => {
-            format!("An enabled arithmetic exception arose in {}.", lane_list(*lanes))
+            format!("An enabled arithmetic exception arose in {} at {pc:#x}.", lane_list(*lanes))
         }
         Fault::Trap(2) => {
-            "The wave aborted: an assertion failed, or it called abort or __builtin_trap.".into()
+            format!("Abort by {who} at {pc:#x}: a failed assertion, abort or __builtin_trap.")
         }
-        Fault::Trap(number) => format!("The wave executed s_trap {number}."),
+        Fault::Trap(number) => format!("s_trap {number} by {who}, just before {pc:#x}."),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::registry::split_name;
+use super::registry::{Entry, join, split_name};
 use crate::{Session, words};
 
 /// What may stand in place of the text from `start` on.
@@ -50,8 +50,10 @@ pub(crate) fn subcommand(session: &mut Session, prefix: &str, line: &str) -> Com
     let (word, rest) = split_name(line);
     if rest.is_empty() {
         let registry = shell.registry.borrow();
-        let candidates =
-            registry.starting_with(prefix, word).map(|(name, _)| name.into()).collect();
+        // A built-in alias that only shortens its command's name would get in the way of that name.
+        let is_short = |name: &str, entry: &Entry| matches!(entry, Entry::Alias(it) if !it.user_defined && it.target.starts_with(&join(prefix, name)));
+        let entries = registry.starting_with(prefix, word).filter(|(name, it)| !is_short(name, it));
+        let candidates = entries.map(|(name, _)| name.into()).collect();
         return Completions { start: line.len() - word.len(), candidates };
     }
     let Ok(found) = shell.registry.borrow().find_under(prefix, word) else {

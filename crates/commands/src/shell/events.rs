@@ -29,7 +29,7 @@ pub struct Announcer;
 impl Listener for Announcer {
     fn event(&self, session: &mut Session, event: &Event) {
         execution::announce(session, event);
-        if matches!(event, Event::Stopped(_) | Event::Stepped(_)) {
+        if matches!(event, Event::Stopped(_)) {
             data::show_displays(session);
         }
     }

@@ -21,6 +21,8 @@ pub(super) struct Execution {
     repeating: Cell<bool>,
     /// Whether the engine has called up, so that its request cannot be waited for.
     in_hook: Cell<bool>,
+    /// Whether the running command leaves its events for after the prompt.
+    postpones_events: Cell<bool>,
     /// The commands whose hooks are running, and so do not run again.
     hooked: RefCell<Vec<String>>,
 }
@@ -30,6 +32,7 @@ impl Session<'_> {
     pub fn execute_typed(&mut self, line: &str) -> Result {
         let shell = self.shell.clone();
         let execution = &shell.execution;
+        self.deliver_events();
         if let Some(line) = line.strip_prefix("server ") {
             // An editor's own command: it is asked nothing, and leaves the user's repetition alone.
             return self.execute_as(line, false);
@@ -92,6 +95,10 @@ impl Session<'_> {
         self.shell.execution.depth.set(depth + 1);
         let result = self.dispatch(line);
         self.shell.execution.depth.set(depth);
+        if depth == 0 && result.is_err() {
+            // If Ctrl-C was the cause, it has now had its effect.
+            engine::take_interrupt();
+        }
         result
     }
 
@@ -109,7 +116,7 @@ impl Session<'_> {
         };
         self.run_hook("hook", &command.name)?;
         let called = self.call(command, &join(&found.defaults, arguments));
-        if self.shell.execution.in_hook.get() {
+        if self.shell.execution.in_hook.get() || self.shell.execution.postpones_events.take() {
             called?;
         } else {
             called.and(self.wait())?;
@@ -183,6 +190,13 @@ impl Session<'_> {
         if let (1, Some(name)) = (execution.depth.get(), &*execution.typed.borrow()) {
             execution.repeat.replace(join(name, arguments));
         }
+    }
+
+    /// Has the events of a typed command follow the next prompt, as if they came by themselves.
+    pub fn postpone_events(&self) {
+        let execution = &self.shell.execution;
+        let is_typed = execution.depth.get() == 1 && execution.typed.borrow().is_some();
+        execution.postpones_events.set(is_typed);
     }
 
     /// Makes an empty line do nothing.

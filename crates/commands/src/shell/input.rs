@@ -39,7 +39,7 @@ impl Shell {
     pub(crate) fn block_opened_by(&self, line: &str) -> Block {
         match self.registry.borrow().find(line) {
             Ok(found) if found.command.block != Block::TextWhenBare => found.command.block,
-            Ok(found) if found.arguments.is_empty() => Block::Text,
+            Ok(found) if found.arguments.trim().is_empty() => Block::Text,
             _ => Block::None,
         }
     }

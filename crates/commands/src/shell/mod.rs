@@ -92,8 +92,8 @@ impl Shell {
         self.exit_status.set(Some(status));
     }
 
-    /// Set once the user has quit.
+    /// Set once the user has quit, or the debugger has been told to terminate.
     pub fn exit_status(&self) -> Option<i32> {
-        self.exit_status.get()
+        self.exit_status.get().or(engine::is_terminated().then_some(1))
     }
 }

@@ -30,7 +30,7 @@ impl<'a> Session<'a> {
 
     /// Fails if the user has pressed Ctrl-C or quit the pager. Long loops call it.
     pub fn check_interrupt(&self) -> Result {
-        let interrupted = engine::take_interrupt() || self.shell.sink().is_dismissed();
+        let interrupted = engine::is_interrupted() || self.shell.sink().is_dismissed();
         if interrupted { Err(Error::Interrupted) } else { Ok(()) }
     }
 

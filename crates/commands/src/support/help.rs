@@ -119,7 +119,7 @@ fn names(session: &Session, registry: &Registry, command: &Command) -> (Vec<Stri
 
 fn aliases(registry: &Registry) -> String {
     let line = |(name, entry): (&str, &Entry)| match entry {
-        Entry::Alias(alias) if alias.user_defined => {
+        Entry::Alias(alias) if alias.user_defined && alias.listed => {
             let command = registry.get(&alias.target)?;
             Some(format!("{name} -- {}\n{}", command.summary(), definition(name, alias)))
         }

@@ -51,7 +51,7 @@ impl Engine {
                 (detail, condition) = (caught, Condition::Here);
             }
             match &function {
-                Some(function) => self.hide_entered_inlines(thread, Some(function))?,
+                Some(function) => self.hide_entered_inlines(thread, Some(&function.full_name()))?,
                 None => self.set_hidden_frames(thread, 0)?,
             }
             let focus = self.focus_of(thread)?;

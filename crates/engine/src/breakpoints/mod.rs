@@ -1,6 +1,7 @@
 //! The list of breakpoints, watchpoints and catchpoints, and changes to it.
 
 mod catch;
+mod footprint;
 mod hits;
 mod sites;
 mod traps;
@@ -9,6 +10,7 @@ mod watch;
 use std::collections::BTreeMap;
 
 use self::catch::Catcher;
+pub use self::footprint::Footprint;
 use self::sites::Sites;
 use self::traps::Traps;
 pub use self::watch::Trigger;
@@ -69,6 +71,12 @@ impl Engine {
         match record.public.kind.clone() {
             BreakpointKind::Code { location } | BreakpointKind::Dprintf { location, .. } => {
                 record.sites = self.anchor(&location, allow_pending)?;
+                if let BreakpointKind::Code { location } | BreakpointKind::Dprintf { location, .. } =
+                    &mut record.public.kind
+                    && let Some(line) = record.sites.line_with_file()
+                {
+                    *location = line;
+                }
             }
             BreakpointKind::Watch { expression, by_location, .. } => {
                 record.watcher = Some(self.new_watcher(&expression, by_location)?);

@@ -41,6 +41,14 @@ pub struct Site {
 }
 
 impl Sites {
+    /// `FILE:LINE` for a location that was given without its file.
+    pub fn line_with_file(&self) -> Option<String> {
+        let Some(Anchor::Spec(spec)) = &self.anchor else { return None };
+        let file = spec.file.as_deref().filter(|_| spec.is_in_default_file)?;
+        let name = file.rsplit('/').next().map(String::from);
+        Some(Spec { file: name, ..spec.clone() }.to_string())
+    }
+
     pub fn remember_enabled(&mut self, index: usize, enabled: bool) {
         let place = &self.list[index].in_file;
         _ = if enabled { self.disabled.remove(place) } else { self.disabled.insert(place.clone()) };
@@ -224,6 +232,7 @@ impl Engine {
                 self.modified(id);
             }
         }
+        self.wake_watchers();
         self.breakpoints_changed();
     }
 

@@ -9,11 +9,12 @@ mod forecast;
 use std::rc::Rc;
 
 use machine::gpu::{Access, Watch, WatchId};
-use machine::{Address, LaneMask, Space};
-use symbols::Type;
+use machine::{Address, LaneMask, Register, Space};
+use symbols::Kind;
 use values::{Expression, Value};
 
 use super::Record;
+use super::footprint::Cell;
 use super::hits::{Condition, Encounter};
 use crate::context::{Context, Reads};
 use crate::error::refuse;
@@ -31,12 +32,17 @@ pub struct Watcher {
     armed: Vec<(WatchId, Watch)>,
     /// Whether it needs single steps.
     is_stepped: bool,
+    /// What holds the value, for those steps to compare with what each instruction touches.
+    cells: Vec<Cell>,
+    /// Whether it names a variable of a library or a code object that is not loaded.
+    is_dormant: bool,
 }
 
 #[derive(Clone)]
 enum Subject {
     Expression(Rc<Expression>),
-    Memory(Type, Address),
+    /// A value in memory that has not been read.
+    Memory(Value),
 }
 
 /// Whose variables, registers, LDS or scratch the subject involves.
@@ -64,6 +70,8 @@ struct Reading {
     /// What was read to find the value's place, and then what the value itself was read from.
     route: Vec<(Address, u64)>,
     contents: Vec<(Address, u64)>,
+    /// Other than those that only locate a frame's variables.
+    registers: Vec<Register>,
     uses_registers: bool,
 }
 
@@ -105,17 +113,18 @@ fn read(subject: &Subject, mut context: Context) -> Reading {
     context.reads = Some(Reads::default());
     let value = match subject {
         Subject::Expression(expression) => expression.evaluate(&mut context).ok(),
-        Subject::Memory(ty, address) => Some(Value::at(ty.clone(), *address)),
+        Subject::Memory(unread) => Some(unread.clone()),
     };
     let value = value.and_then(|value| value.follow_reference(&mut context).ok());
     let before_contents = context.reads.as_ref().map_or(0, |reads| reads.memory.len());
     let is_lazy = value.as_ref().is_some_and(Value::is_lazy);
     let value = value.filter(|value| value.fetch(&mut context).is_ok());
-    let Reads { memory: mut route, registers } = context.reads.take().unwrap_or_default();
-    let uses_registers = registers.iter().any(|&it| route.is_empty() || !is_frame_register(it))
-        || matches!(subject, Subject::Expression(it) if it.uses_registers());
+    let Reads { memory: mut route, mut registers } = context.reads.take().unwrap_or_default();
+    registers.retain(|&it| route.is_empty() || !is_frame_register(it));
+    let uses_registers =
+        !registers.is_empty() || matches!(subject, Subject::Expression(it) if it.uses_registers());
     let contents = route.split_off(if is_lazy { before_contents } else { 0 });
-    Reading { value, route, contents, uses_registers }
+    Reading { value, route, contents, registers, uses_registers }
 }
 
 fn is_same(old: Option<&Value>, new: Option<&Value>) -> bool {
@@ -132,8 +141,13 @@ impl Engine {
         let value = expression.evaluate(&mut context);
         let (subject, block) = if by_location {
             let value = value?;
-            let address = value.address_of(&mut context)?.to_address(&mut context)?;
-            (Subject::Memory(value.ty().clone(), address), None)
+            // A bit-field has no address of its own.
+            if value.bit_size().is_some() && value.is_lazy() {
+                (Subject::Memory(value), None)
+            } else {
+                let address = value.address_of(&mut context)?.to_address(&mut context)?;
+                (Subject::Memory(Value::at(value.ty().clone(), address)), None)
+            }
         } else {
             // Memory that cannot be read now may be readable later.
             if let Err(error @ values::Error::Other(_)) = value {
@@ -144,11 +158,15 @@ impl Engine {
         };
         let reading = read(&subject, context);
         let mut memory = reading.route.iter().chain(&reading.contents).peekable();
-        if memory.peek().is_none()
+        let is_function = reading
+            .value
+            .as_ref()
+            .is_some_and(|it| matches!(it.ty().strip().kind(), Kind::Function(_)));
+        let is_fixed = memory.peek().is_none()
             && !reading.uses_registers
             && block.is_none()
-            && !text.contains('$')
-        {
+            && !text.contains('$');
+        if is_fixed || is_function {
             return refuse(format!("Cannot watch constant value `{text}'."));
         }
         let is_owned = block.is_some()
@@ -162,6 +180,8 @@ impl Engine {
             value: None,
             armed: Vec::new(),
             is_stepped: false,
+            cells: Vec::new(),
+            is_dormant: false,
         })
     }
 
@@ -180,11 +200,35 @@ impl Engine {
     }
 
     pub(super) fn arm_new_watcher(&mut self, record: &mut Record) -> Result<()> {
+        let watches_reads = record.access() != Access::Write;
+        if watches_reads && !self.settings.hardware_watchpoints {
+            return refuse(
+                "Can't set read/access watchpoint when hardware watchpoints are disabled.",
+            );
+        }
         self.refresh_watcher(record);
-        if record.access() != Access::Write && !record.public.hardware {
+        let Some(watcher) = record.watcher.as_ref().filter(|it| watches_reads && it.is_stepped)
+        else {
+            return Ok(());
+        };
+        let is_in_wave =
+            watcher.thread().and_then(|it| self.threads.get(it).ok()?.wave()).is_some();
+        let is_seen = |cell: &Cell| match cell {
+            Cell::Register(register) => *register != Register::Pc,
+            Cell::Memory(_) => !is_in_wave,
+        };
+        if !watcher.cells.iter().any(is_seen) {
             return refuse("Expression cannot be implemented with read/access watchpoint.");
         }
         Ok(())
+    }
+
+    /// After modules came or went.
+    pub(super) fn wake_watchers(&mut self) {
+        let is_dormant = |it: &Record| it.watcher.as_ref().is_some_and(|it| it.is_dormant);
+        for id in self.breakpoints.those(is_dormant) {
+            _ = self.edit(id, Self::rebind_watcher);
+        }
     }
 
     /// The program's variables may be elsewhere in a new run.
@@ -198,7 +242,9 @@ impl Engine {
         let mut context = Context::without_frame(self, None);
         let mut parse = |text: &str| Expression::parse(&mut context, text).ok().map(Rc::new);
         if let Subject::Expression(old) = &mut watcher.subject {
-            *old = parse(expression).unwrap_or(old.clone());
+            let new = parse(expression);
+            watcher.is_dormant = new.is_none();
+            *old = new.unwrap_or(old.clone());
         }
         let condition = record.public.options.condition.as_deref().and_then(parse);
         watcher.condition = condition.or(watcher.condition.take());
@@ -213,7 +259,7 @@ impl Engine {
 
     fn refresh_watcher(&mut self, record: &mut Record) {
         let Some(watcher) = &mut record.watcher else { return };
-        if !record.public.options.enabled {
+        if !record.public.options.enabled || watcher.is_dormant {
             return watcher.disarm(&mut self.inferior);
         }
         let Standpoint::In(focus) = self.standpoint(watcher.owner, None) else { return };
@@ -275,6 +321,12 @@ impl Engine {
                 wanted.push(watch);
             }
         }
+        let memory = reading
+            .contents
+            .iter()
+            .map(|(at, bytes)| Cell::Memory(at.offset..at.offset.saturating_add(*bytes)));
+        watcher.cells =
+            reading.registers.iter().copied().map(Cell::Register).chain(memory).collect();
         let is_armed = watcher.armed.iter().map(|(_, watch)| watch).eq(&wanted);
         if is_armed && !wanted.is_empty() && !reading.uses_registers {
             return;
@@ -310,11 +362,20 @@ impl Engine {
                     .is_some_and(|gpu| gpu.read_memory(None, watch.address, &mut [0]).is_ok()))
     }
 
+    /// Each with the kind of access that it waits for.
+    fn stepped_watchers(&self) -> impl Iterator<Item = (&Watcher, Access)> {
+        let enabled = self.breakpoints.records.values().filter(|it| it.public.options.enabled);
+        let watchers = enabled.filter_map(|it| Some((it.watcher.as_ref()?, it.access())));
+        watchers.filter(|(watcher, _)| watcher.is_stepped && !watcher.is_dormant)
+    }
+
     /// The threads that must be single-stepped, where `None` stands for all host threads.
     pub(crate) fn threads_watched_by_steps(&self) -> Vec<Option<ThreadId>> {
-        let enabled = self.breakpoints.records.values().filter(|it| it.public.options.enabled);
-        let watchers = enabled.filter_map(|record| record.watcher.as_ref());
-        watchers.filter(|watcher| watcher.is_stepped).map(Watcher::thread).collect()
+        self.stepped_watchers().map(|(watcher, _)| watcher.thread()).collect()
+    }
+
+    pub(super) fn is_watching_reads_by_steps(&self) -> bool {
+        self.stepped_watchers().any(|(_, access)| access != Access::Write)
     }
 
     /// The watchpoints that stop a thread that has stepped, reached a trap or made an access.
@@ -329,7 +390,16 @@ impl Engine {
                 continue;
             };
             let (owner, exit) = (watcher.thread(), watcher.scope_exit());
-            let is_concerned = trigger.is_some()
+            let ids = || watcher.armed.iter().map(|(id, _)| *id);
+            // Another thread's access, which waits to be judged, is not this one's to show.
+            let is_triggered = trigger.is_some_and(|trigger| {
+                ids().any(|id| trigger.ids.contains(&id))
+                    || !ids().any(|id| self.is_trigger_waiting(id))
+            });
+            if watcher.is_dormant {
+                continue;
+            }
+            let is_concerned = is_triggered
                 || (watcher.is_stepped && owner.is_none_or(|owner| owner == thread))
                 || (owner == Some(thread) && exit == Some(self.pc(thread)?));
             if is_concerned {
@@ -395,6 +465,9 @@ impl Engine {
             Standpoint::Hidden => return None,
             Standpoint::Gone => return Some(HitDetail::OutOfScope),
         };
+        let footprint = &self.threads.get(visitor.thread).ok()?.footprint;
+        let is_stepped_on =
+            watcher.is_stepped && watcher.cells.iter().any(|it| footprint.touches(it, access));
         let is_touched = trigger.is_some_and(|trigger| {
             watcher
                 .armed
@@ -411,6 +484,9 @@ impl Engine {
         match access {
             Access::Write | Access::ReadWrite if has_changed => {
                 Some(HitDetail::Changed { old, new: reading.value })
+            }
+            Access::Read | Access::ReadWrite if is_stepped_on => {
+                Some(HitDetail::Accessed(reading.value))
             }
             Access::ReadWrite if is_touched => Some(HitDetail::Accessed(reading.value)),
             Access::Read if is_touched && is_read => Some(HitDetail::Accessed(reading.value)),

@@ -33,6 +33,15 @@ pub struct CallRecord {
     has_returned: bool,
 }
 
+/// A function that an expression waits for.
+pub struct Calling {
+    pub thread: ThreadId,
+    /// Whether the other threads' stops wait for its return.
+    pub is_alone: bool,
+    /// Whether the kernels that it launches run. Beside stopped waves they would not be alone.
+    pub starts_waves: bool,
+}
+
 impl Engine {
     pub(crate) fn call(
         &mut self,
@@ -41,18 +50,22 @@ impl Engine {
         returns: &Type,
         arguments: &[Value],
     ) -> Result<Value> {
-        let thread = focus.thread;
-        let entry = self.threads.get(thread)?;
-        if entry.running {
+        if self.threads.get(focus.thread)?.running {
             return Err(Error::ThreadRunning);
         }
-        if entry.wave().is_some() {
-            return self.call_on_wave(focus, function, returns, arguments);
+        let is_wave = self.threads.get(focus.thread)?.wave().is_some();
+        // A host thread runs the host's functions for a wave.
+        let thread = if is_wave { self.threads.host_threads().next() } else { Some(focus.thread) };
+        let Some(thread) = thread.filter(|_| !self.is_gpu_code(function)) else {
+            return match is_wave {
+                true => self.call_on_wave(focus, function, returns, arguments),
+                false => refuse("A host thread cannot call a function of the GPU."),
+            };
+        };
+        if self.threads.get(thread)?.running {
+return refuse("The host's first thread would make this call, but it is running.");
         }
-        self.check_not_held_back(Some(thread))?;
-        if self.is_gpu_code(function) {
-            return refuse("A host thread cannot call a function of the GPU.");
-        }
+self.check_not_held_back(Some(thread))?;
         for argument in arguments {
             argument.fetch(&mut self.context_at(focus))?;
         }
@@ -69,7 +82,7 @@ impl Engine {
         {
             return Err(self.abandon_call(thread, depth, function));
         }
-        let value = self.returned_value(focus.at_level(0), returns);
+        let value = self.returned_value(self.focus_of(thread)?, returns);
         self.leave_call(thread, depth)?;
         value?.ok_or_else(|| Error::Refused("The function's result cannot be found.".into()))
     }
@@ -125,14 +138,18 @@ impl Engine {
     }
 
     /// Pumps the loop until the function returns, or the program stops or ends. The host's other
-    /// threads run meanwhile, since they may hold a lock that it needs; waves stay.
+    /// threads run meanwhile, since they may hold a lock that it needs; stopped waves stay.
     fn run_call(&mut self, thread: ThreadId) -> Result<()> {
         let is_alone = self.settings.non_stop
             || self.control.is_judging
             || self.control.is_busy
             || self.settings.scheduler_locking == crate::SchedulerLocking::On;
-        let is_free =
-            |it: &ThreadId| self.threads.get(*it).is_ok_and(|entry| entry.signal.is_none());
+        let starts_waves = !is_alone && !self.threads.any(|entry| entry.wave().is_some());
+        let is_free = |it: &ThreadId| {
+            self.threads
+                .get(*it)
+                .is_ok_and(|entry| entry.signal.is_none() && entry.report.is_none())
+        };
         let lent: Vec<_> = self
             .threads
             .host_threads()
@@ -141,7 +158,7 @@ impl Engine {
         let plan = self.control.plans.remove(&thread);
         let interruptions = self.control.interruptions;
         self.control.resumed_from = self.control.resumed_from.or(self.selection);
-        self.control.calling.push(thread);
+        self.control.calling.push(Calling { thread, is_alone, starts_waves });
         let was_condition_calling = self.control.is_condition_calling;
         self.control.is_condition_calling |= self.control.is_judging;
         let waited = lent
@@ -154,6 +171,9 @@ impl Engine {
             let is_lent =
                 |it: &ThreadId| *it == thread || !(self.control.is_flowing || self.control.is_busy);
             self.pause(&self.threads.host_threads().filter(is_lent).collect::<Vec<_>>())?;
+            if starts_waves {
+                self.stop_everything()?;
+            }
             if let Some(plan) = plan {
                 self.set_plan(thread, plan);
             }
@@ -197,12 +217,16 @@ impl Engine {
         });
         let signalled =
             "The program being debugged was signaled while in a function called from GDB.";
+        let is_elsewhere = self.last_stop().is_some_and(|stop| stop.thread.id != thread);
         Error::Refused(match signal {
             _ if !self.threads.get(thread).is_ok_and(|entry| !entry.exited) => {
                 format!(
                     "The program being debugged exited while in a function called from GDB.\n{abandoned}"
                 )
             }
+            _ if is_elsewhere => format!(
+                "The current thread has changed while making a function call from GDB.\n{stays}"
+            ),
             Some(signal) if self.settings.unwind_on_signal => {
                 if let Some(Event::Stopped(Stop { thread, .. })) =
                     self.events.pop_back_if(|it| matches!(it, Event::Stopped(_)))

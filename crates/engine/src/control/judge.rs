@@ -4,8 +4,8 @@ use machine::Signal;
 use machine::gpu::Fault;
 
 use super::reports::{Report, Unowned};
-use super::unless_gone;
-use crate::breakpoints::Trigger;
+use super::{Fork, unless_gone};
+use crate::breakpoints::{Footprint, Trigger};
 use crate::files::Changes;
 use crate::threads::Arrival;
 use crate::{Catch, Cause, Engine, Event, GpuFault, Hit, HitDetail, Result, ThreadId};
@@ -53,11 +53,11 @@ impl Engine {
         unless_gone(judged).map(|()| true)
     }
 
-    /// While an expression waits for a function, the other threads' reports wait too.
+    /// While an expression waits for a function that runs alone, the other threads' reports wait too.
     fn next_report(&mut self) -> Option<(ThreadId, Report)> {
         loop {
-            let index = match self.control.calling.last() {
-                Some(caller) => self.control.reporting.iter().position(|it| it == caller)?,
+            let index = match self.control.calling.last().filter(|call| call.is_alone) {
+                Some(call) => self.control.reporting.iter().position(|it| *it == call.thread)?,
                 None => 0,
             };
             let thread = self.control.reporting.remove(index)?;
@@ -112,8 +112,8 @@ impl Engine {
                 let changes = self.update_libraries()?;
                 self.judge_libraries(thread, changes)
             }
-            Report::Forked { child, vfork } => {
-                self.events.push_back(Event::Forked { child, vfork });
+            Report::Forked(fork @ Fork { child, vfork }) => {
+                self.threads.get_mut(thread)?.fork = Some(fork);
                 let event = if vfork { Catch::Vfork } else { Catch::Fork };
                 self.catch_hits(thread, &event, None, &HitDetail::Forked { child }).map(Verdict::of)
             }
@@ -132,7 +132,11 @@ impl Engine {
         has_executed: bool,
         trigger: Option<&Trigger>,
     ) -> Result<Verdict> {
-        self.threads.get_mut(thread)?.arrival = Arrival::Judged;
+        let entry = self.threads.get_mut(thread)?;
+        entry.arrival = Arrival::Judged;
+        if !has_executed {
+            entry.footprint = Footprint::default();
+        }
         let pc = self.pc(thread)?;
         if let Some(verdict) = self.judge_return_from_call(thread, pc)? {
             return Ok(verdict);
@@ -166,7 +170,12 @@ impl Engine {
             _ => None,
         };
         self.threads.get_mut(thread)?.fault = Some(fault.signal());
-        self.judge_signal(thread, fault.signal(), Cause::GpuFault(GpuFault { fault, whereabouts }))
+        let (pc, active) = (self.pc(thread)?, self.active_lanes(thread)?);
+        self.judge_signal(
+            thread,
+            fault.signal(),
+            Cause::GpuFault(GpuFault { fault, pc, active, whereabouts }),
+        )
     }
 
     fn judge_signal(&mut self, thread: ThreadId, signal: Signal, cause: Cause) -> Result<Verdict> {

@@ -46,19 +46,20 @@ impl Engine {
         self.inferior = match &self.files.launch_file {
             Some(file) => {
                 let gpu = Simulated::for_launch_file(&config, file)?;
-                Inferior { host: None, gpu: Some(Box::new(gpu)), attached: false }
+                Inferior { gpu: Some(Box::new(gpu)), ..Inferior::default() }
             }
             None => {
                 let mut launch = target::Launch { program, ..self.settings.launch.clone() };
                 let mut gpu = Simulated::for_program(&config, &mut launch)?;
                 let host: Box<dyn target::Host> = Box::new(Process::spawn(&launch)?);
                 gpu.follow(host.pid());
-                Inferior { host: Some(host), gpu: Some(Box::new(gpu)), attached: false }
+                Inferior { host: Some(host), gpu: Some(Box::new(gpu)), ..Inferior::default() }
             }
         };
         let threads = self.adopt()?;
         match threads.first() {
             Some(&first) if start == Start::AtFirstInstruction => {
+                self.control.resumed_from = self.selection;
                 self.report_stop(first, Cause::Paused)
             }
             _ => self.release(&threads, None, background),
@@ -85,7 +86,7 @@ impl Engine {
         }
         let host = Box::new(Process::attach(pid)?);
         let gpu = Remote::attach(pid)?.map(|gpu| -> Box<dyn Gpu> { Box::new(gpu) });
-        self.inferior = Inferior { host: Some(host), gpu, attached: true };
+        self.inferior = Inferior { host: Some(host), gpu, attached: true, ..Inferior::default() };
         let threads = self.adopt()?;
         self.control.is_flowing = self.settings.non_stop;
         self.control.resumed_from = self.selection;
@@ -125,11 +126,18 @@ impl Engine {
         Ok(())
     }
 
-    /// Gives the new program's path.
-    pub(super) fn follow_exec(&mut self, thread: ThreadId) -> Result<PathBuf> {
-        for other in self.threads.host_threads().filter(|it| *it != thread).collect::<Vec<_>>() {
+    /// Waves go too: the GPU of the process's successor numbers its own from 1.
+    pub(super) fn remove_threads_but(&mut self, survivor: ThreadId) -> Result<()> {
+        for other in self.threads.those(|_| true).into_iter().filter(|it| *it != survivor) {
             self.remove_thread(other)?;
         }
+        self.threads.kernels.clear();
+        Ok(())
+    }
+
+    /// Gives the new program's path.
+    pub(super) fn follow_exec(&mut self, thread: ThreadId) -> Result<PathBuf> {
+        self.remove_threads_but(thread)?;
         self.drop_plan(thread);
         self.drop_watchpoints_of(thread);
         self.threads.get_mut(thread)?.start_afresh();
@@ -172,7 +180,7 @@ impl Engine {
         for thread in self.threads.those(|_| true) {
             self.remove_thread(thread)?;
         }
-        let Inferior { mut host, gpu, .. } = std::mem::take(&mut self.inferior);
+        let Inferior { mut host, gpu, has_left_parent, .. } = std::mem::take(&mut self.inferior);
         if let Some(host) = &mut host {
             host.lend_terminal(false);
         }
@@ -182,7 +190,9 @@ impl Engine {
                 host.map_or(Ok(()), |host| host.detach()).and(gpu)
             }
             _ => {
-                drop((host, gpu));
+                drop(host);
+                // The parent may have ended already, and then needs no GPU.
+                _ = gpu.filter(|_| has_left_parent).map(|gpu| gpu.detach());
                 Ok(())
             }
         };

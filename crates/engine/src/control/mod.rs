@@ -7,6 +7,7 @@
 
 mod call;
 mod escape;
+mod fork;
 mod history;
 mod judge;
 mod lifecycle;
@@ -25,6 +26,8 @@ use rustc_hash::FxHashMap;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 pub use self::call::CallRecord;
+use self::call::Calling;
+pub use self::fork::Fork;
 use self::history::Rewind;
 pub use self::history::{KernelArgument, Provenance};
 use self::plan::Plan;
@@ -44,9 +47,9 @@ pub struct Control {
     reporting: VecDeque<ThreadId>,
     unowned: VecDeque<Unowned>,
     seek: Option<Seek>,
-    rewind: Option<Rewind>,
-    /// The threads in which an expression waits for a function, the innermost last.
-    calling: Vec<ThreadId>,
+rewind: Option<Rewind>,
+    /// The functions that expressions wait for, the innermost last.
+    calling: Vec<Calling>,
     /// Whether one of those expressions is a condition, or a hook's.
     is_condition_calling: bool,
     /// A thread that stands where such a function returned to, until the front end has seen that.
@@ -193,18 +196,29 @@ impl Engine {
             return Ok(());
         }
         if !self.control.ready.is_empty() {
+            let has_forked = |it: &ThreadId| {
+                self.threads.get(*it).is_ok_and(|it| it.running && it.fork.is_some())
+            };
+            for thread in self.threads.host_threads().filter(has_forked).collect::<Vec<_>>() {
+                unless_gone(self.settle_fork(thread))?;
+            }
             self.arm_breakpoints()?;
             let held_back = self.take_held_back();
             let watched = self.threads_watched_by_steps();
             let mut batch = Vec::with_capacity(self.control.ready.len());
             for thread in std::mem::replace(&mut self.control.ready, held_back) {
-                let Ok(entry) = self.threads.get_mut(thread) else { continue };
+                let Ok(entry) = self.threads.get(thread) else { continue };
                 if !entry.running || entry.executing || entry.report.is_some() {
                     continue;
                 }
-                let step = self.control.plans.get(&thread).is_some_and(Plan::is_single_stepping)
-                    || watched.contains(&Some(thread))
+                let is_watched = watched.contains(&Some(thread))
                     || (entry.wave().is_none() && watched.contains(&None));
+                let step = is_watched
+                    || self.control.plans.get(&thread).is_some_and(Plan::is_single_stepping);
+                if is_watched {
+                    unless_gone(self.take_footprint(thread))?;
+                }
+                let entry = self.threads.get_mut(thread)?;
                 let over_breakpoint = std::mem::take(&mut entry.arrival) == Arrival::Judged;
                 (entry.executing, entry.hidden_frames) = (true, 0);
                 batch.push((
@@ -224,7 +238,8 @@ impl Engine {
         let is_host_running = self.threads.is_host_running();
         let is_awaited = self.control.is_busy || !self.control.calling.is_empty();
         let now = Conditions {
-            new_waves: self.control.is_flowing,
+            new_waves: self.control.is_flowing
+                || self.control.calling.last().is_some_and(|it| it.starts_waves),
             host_held: !is_host_running,
             terminal_lent: is_awaited && is_host_running,
         };

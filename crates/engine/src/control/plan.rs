@@ -5,7 +5,7 @@ use symbols::Type;
 use super::judge::Verdict;
 use super::step::Step;
 use crate::stack::is_deeper;
-use crate::{Cause, Engine, Result, Returned, ThreadId};
+use crate::{Cause, Engine, Place, Result, Returned, ThreadId};
 
 pub struct Plan {
     pub goal: Goal,
@@ -17,7 +17,8 @@ pub enum Goal {
     Step(Box<Step>),
     /// A function that returns this type has returned.
     Finish(Option<Type>),
-    Location,
+    /// One of these is reached.
+    Location(Vec<Place>),
 }
 
 #[derive(Clone, Copy)]
@@ -64,7 +65,8 @@ impl Engine {
     /// The traps that the engine needs for itself.
     pub(crate) fn planned_traps(&self) -> Vec<u64> {
         let waypoints = self.control.plans.values().flat_map(|plan| &plan.waypoints);
-        let callers = self.control.calling.iter().copied().chain(self.threads.host_threads());
+        let callers =
+            self.control.calling.iter().map(|it| it.thread).chain(self.threads.host_threads());
         let calls = callers.filter_map(|thread| self.threads.get(thread).ok()?.calls.last());
         (waypoints.map(|waypoint| waypoint.address))
             .chain(calls.map(|call| call.return_address))
@@ -87,8 +89,13 @@ impl Engine {
                 reached => reached,
             },
         };
-        self.hide_entered_inlines(thread, None)?;
+        let pc = self.pc(thread)?;
         let Some(plan) = self.control.plans.remove(&thread) else { return Ok(Verdict::GoOn) };
+        let asked_for = match &plan.goal {
+            Goal::Location(places) => places.iter().find(|place| place.address == pc),
+            Goal::Step(_) | Goal::Finish(_) => None,
+        };
+        self.hide_entered_inlines(thread, asked_for.and_then(|place| place.function.as_deref()))?;
         self.breakpoints.traps.are_stale |= reached.is_some();
         let cause = match (plan.goal, reached) {
             (goal, Some(Role::Escape(escape))) => {
@@ -101,7 +108,7 @@ impl Engine {
                 Cause::Finished(self.returned(thread, ty)?)
             }
             (Goal::Finish(_), _) => Cause::Finished(None),
-            (Goal::Location, _) => Cause::LocationReached,
+            (Goal::Location(_), _) => Cause::LocationReached,
         };
         if self.is_diverged(thread)? {
             return self.step_until_active(thread, cause).map(|()| Verdict::GoOn);
@@ -112,7 +119,7 @@ impl Engine {
     fn waypoint_reached(&mut self, thread: ThreadId) -> Result<Option<Role>> {
         let (pc, architecture) = (self.pc(thread)?, self.threads.get(thread)?.architecture());
         let Some(plan) = self.control.plans.get(&thread) else { return Ok(None) };
-        let needs_lane = matches!(plan.goal, Goal::Location);
+        let needs_lane = matches!(plan.goal, Goal::Location(_));
         let here: Vec<_> = plan.waypoints.iter().filter(|it| it.address == pc).copied().collect();
         for Waypoint { depth, role, .. } in here {
             let is_too_deep = match depth {

@@ -4,7 +4,7 @@ use machine::gpu::{Fault, StopReason, WatchId};
 use machine::{LaneMask, Signal};
 use target::{GpuEvent, HostEvent, HostStop};
 
-use super::unless_gone;
+use super::{Fork, unless_gone};
 use crate::breakpoints::Trigger;
 use crate::files::Changes;
 use crate::inferior::Native;
@@ -24,10 +24,7 @@ pub enum Report {
     Nan(LaneMask),
     Finding(Finding),
     LibrariesChanged,
-    Forked {
-        child: i32,
-        vfork: bool,
-    },
+    Forked(Fork),
     Exec,
 }
 
@@ -45,7 +42,7 @@ impl From<HostStop> for Report {
             HostStop::Watch(ids) => Self::Accessed(Trigger { ids, by: None }),
             HostStop::Signal(signal) => Self::Signal(signal),
             HostStop::LibrariesChanged => Self::LibrariesChanged,
-            HostStop::Forked { child, vfork } => Self::Forked { child, vfork },
+            HostStop::Forked { child, vfork } => Self::Forked(Fork { child, vfork }),
             HostStop::Exec => Self::Exec,
         }
     }
@@ -122,6 +119,8 @@ impl Engine {
                 self.code_changed(changes);
             }
             GpuEvent::CodeUnloaded(id) => {
+                // The process may have closed the GPU, and a new one would reuse the waves' ids.
+                self.update_waves()?;
                 let changes = self.unload_code_object(id);
                 self.code_changed(changes);
             }

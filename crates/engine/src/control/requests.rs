@@ -103,7 +103,14 @@ impl Engine {
         for &thread in threads {
             self.mark_running(thread)?;
         }
-        self.events.push_back(Event::Running(only));
+        // GDB names each thread in non-stop mode, but waves are too many.
+        let is_each_named = self.settings.non_stop
+            && threads.len() > 1
+            && !self.threads.any(|it| it.wave().is_some());
+        match is_each_named {
+            true => self.events.extend(threads.iter().map(|it| Event::Running(Some(*it)))),
+            false => self.events.push_back(Event::Running(only)),
+        }
         if background && self.control.reporting.is_empty() {
             self.set_going().inspect_err(|_| self.abandon_run())?;
         }
@@ -153,7 +160,7 @@ impl Engine {
         waypoints.extend(
             places.iter().filter(|it| it.on_gpu == on_gpu).map(|it| destination(it.address)),
         );
-        self.set_plan(focus.thread, Plan { goal: Goal::Location, waypoints });
+        self.set_plan(focus.thread, Plan { goal: Goal::Location(places), waypoints });
         Ok(())
     }
 

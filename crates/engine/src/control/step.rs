@@ -68,7 +68,10 @@ impl Engine {
     pub(super) fn begin_until_next_line(&mut self, thread: ThreadId) -> Result<()> {
         let frame = self.frame(self.focus_of(thread)?)?;
         let mut step = self.step_from(&frame);
-        step.range = self.line_range(&frame)?;
+        step.range = match frame.source {
+            Some(_) => self.line_range(&frame)?,
+            None => frame.pc..frame.pc.saturating_add(1),
+        };
         step.range.start = step.range.start.min(step.first_function);
         self.go(thread, step, Next::Instruction).map(drop)
     }
@@ -212,8 +215,9 @@ impl Engine {
         }
         step.entering = None;
         let has_lines = self.program().line_at(pc).is_some();
-        let is_wanted =
-            (has_lines || self.settings.step_into_undebuggable) && !self.is_skipped(pc, 0);
+        let is_wanted = (has_lines || self.settings.step_into_undebuggable)
+            && !self.is_skipped(pc, 0)
+            && !self.is_skipped(back.address.wrapping_sub(1), step.frame.inline_depth + 1);
         if !step.into_calls || !is_wanted {
             return self.ways_back(thread, back).map(Next::RunTo);
         }

@@ -21,8 +21,7 @@ pub enum Event {
     /// One thread was resumed, or with `None` all of them.
     Running(Option<ThreadId>),
     Stopped(Stop),
-    /// No longer sent.
-    Stepped(Stop),
+
     /// A signal that is set to be printed, but not to stop the program.
     SignalPassed {
         thread: Thread,
@@ -33,10 +32,12 @@ pub enum Event {
         pid: Option<i32>,
         end: End,
     },
-    /// The child runs on by itself.
+    /// One of the two processes runs on by itself.
     Forked {
         child: i32,
         vfork: bool,
+        /// The parent, if it is the child that is debugged now.
+        left: Option<i32>,
     },
     Execed {
         pid: i32,
@@ -179,6 +180,9 @@ pub enum Returned {
 #[derive(Clone, Debug)]
 pub struct GpuFault {
     pub fault: Fault,
+    /// Where the wave stands, and the lanes that are active there.
+    pub pc: u64,
+    pub active: LaneMask,
     /// Where its address lies: "8,192 bytes past the end of a 256-byte allocation".
     pub whereabouts: Option<String>,
 }

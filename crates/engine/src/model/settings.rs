@@ -48,6 +48,8 @@ pub struct Settings {
     pub lane_divergence: bool,
     /// Whether a step stops in a function that has no line information.
     pub step_into_undebuggable: bool,
+    /// Whether a fork's child is debugged in place of its parent.
+    pub follow_children: bool,
     pub skips: Vec<Skip>,
     pub stop_on_library_events: bool,
     pub hardware_watchpoints: bool,
@@ -69,6 +71,7 @@ impl Default for Settings {
             scheduler_locking: SchedulerLocking::default(),
             lane_divergence: true,
             step_into_undebuggable: false,
+            follow_children: false,
             skips: Vec::new(),
             stop_on_library_events: false,
             hardware_watchpoints: true,

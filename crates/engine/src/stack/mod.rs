@@ -8,7 +8,7 @@ mod registers;
 use std::rc::Rc;
 
 use machine::{Address, Architecture, Register};
-use symbols::{InlineFrame, Position, Symbol};
+use symbols::{InlineFrame, Position};
 use unwind::Unwound;
 
 pub use self::registers::is_frame_register;
@@ -297,18 +297,18 @@ impl Engine {
     }
 
     /// Counts inlined calls that begin at the PC as not yet entered, so that a step can enter
-    /// them; but not the function of a breakpoint that the thread stopped at.
+    /// them; but not the function, given by its full name, that the user asked to stop in.
     pub(crate) fn hide_entered_inlines(
         &mut self,
         thread: ThreadId,
-        keep: Option<&Symbol>,
+        keep: Option<&str>,
     ) -> Result<()> {
         let pc = self.pc(thread)?;
         let begins_here = |scope: &&InlineFrame| {
             let body = scope.block.function_block();
             body.is_inlined()
                 && (body.entry() == pc || !body.contains(pc.wrapping_sub(1)))
-                && keep.is_none_or(|keep| keep.name() != scope.function.name())
+                && keep.is_none_or(|keep| keep != scope.function.full_name())
         };
         let hidden = self.program().frames_at(pc).iter().take_while(begins_here).count();
         self.set_hidden_frames(thread, hidden)

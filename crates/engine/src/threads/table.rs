@@ -8,7 +8,8 @@ use machine::{Architecture, Signal};
 use rustc_hash::FxHashMap;
 use target::Tid;
 
-use crate::control::{CallRecord, Report};
+use crate::breakpoints::Footprint;
+use crate::control::{CallRecord, Fork, Report};
 use crate::inferior::Native;
 use crate::stack::Cache;
 use crate::{Error, Result, ThreadId};
@@ -72,6 +73,10 @@ pub struct Entry {
     pub hidden_frames: usize,
     /// The functions that the debugger has called in it, the innermost last.
     pub calls: Vec<CallRecord>,
+    /// The child that waits for it to go on.
+    pub fork: Option<Fork>,
+    /// Of the instruction that it was last stepped over for a watchpoint's sake.
+    pub footprint: Footprint,
     pub cache: Cache,
 }
 
@@ -130,6 +135,8 @@ impl Threads {
             fault: None,
             hidden_frames: 0,
             calls: Vec::new(),
+            fork: None,
+            footprint: Footprint::default(),
             cache: Cache::default(),
         };
         if let Native::Host(tid) = entry.native() {
@@ -152,6 +159,17 @@ impl Threads {
         if !keep {
             self.entries.remove(&id);
         }
+    }
+
+    /// The thread goes on as the only one of a forked child.
+    pub fn move_to_child(&mut self, id: ThreadId, child: Tid) -> Result<()> {
+        let entry = self.get_mut(id)?;
+        let parent = entry.native();
+        entry.body = Body::Host { tid: child, handle: None, name: None };
+        self.numbers.remove(&parent);
+        self.numbers.insert(Native::Host(child), id);
+        self.host.insert(id, child);
+        Ok(())
     }
 
     pub fn get(&self, id: ThreadId) -> Result<&Entry> {

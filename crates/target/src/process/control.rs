@@ -3,10 +3,9 @@
 use machine::Signal;
 use machine::gpu::Resume;
 
-use super::memory::Memory;
 use super::ptrace::{self, Status};
 use super::{Process, State};
-use crate::{Error, HostEvent, Result, Tid};
+use crate::{Error, HostEvent, HostStop, Result, Tid};
 
 const SYSCALL: [u8; 2] = [0x0f, 0x05];
 
@@ -44,6 +43,7 @@ impl Process {
         // Step over breakpoints first, while the fewest threads run.
         for &(id, how) in threads {
             if self.is_free_to_go(id) {
+                unless_gone(self.free_child(id))?;
                 unless_gone(self.leave_breakpoint(id, how))?;
             }
         }
@@ -91,6 +91,15 @@ impl Process {
             self.thread(id)?.returns_to = Some((registers.rip, registers.rsp));
             return Ok(());
         }
+        if self.memory.is_programs_trap(registers.rip) {
+            // The breakpoint has stood in for it, so it is skipped.
+            ptrace::set_registers(
+                id,
+                &libc::user_regs_struct { rip: registers.rip + 1, ..registers },
+            )?;
+            self.thread(id)?.registers = None;
+            return if how.step { self.report(id, HostStop::Step) } else { Ok(()) };
+        }
         self.while_halted(|process| {
             process.memory.remove_trap(registers.rip);
             let status = process.execute_one(id, registers.rip);
@@ -120,33 +129,6 @@ impl Process {
         };
         unless_gone(ptrace::set_signal_mask(id, mask))?;
         Ok(status)
-    }
-
-    /// Lets a forked child go, without our breakpoints.
-    pub(super) fn free_child(
-        &mut self,
-        parent: Tid,
-        child: Tid,
-        shares_memory: bool,
-    ) -> Result<()> {
-        ptrace::wait(child);
-        if !shares_memory {
-            if let Ok(copy) = Memory::open(child) {
-                self.memory.lift_traps_in(&copy);
-            }
-            return unless_gone(ptrace::detach(child, None));
-        }
-        // The breakpoints are out until the child execs, so no other thread may run till then.
-        self.while_halted(|process| {
-            process.memory.lift_traps_in(&process.memory);
-            unless_gone(ptrace::detach(child, None))?;
-            process.thread(parent)?.set_running(false);
-            process.thread(parent)?.state = State::Stopping;
-            ptrace::resume(parent, false, None)?;
-            process.halt(&[])?;
-            _ = process.memory.replant_traps(); // Fails only if the process has died.
-            Ok(())
-        })
     }
 }
 

@@ -61,7 +61,18 @@ impl Memory {
     }
 
     pub fn had_trap(&self, address: u64) -> bool {
-        self.former_traps.contains(&address)
+        self.former_traps.contains(&address) && !self.is_programs_trap(address)
+    }
+
+    /// Whether the program itself has an `int3` there.
+    pub fn is_programs_trap(&self, address: u64) -> bool {
+        let mut byte = [0];
+        self.read(address, &mut byte).is_ok() && byte == [INT3]
+    }
+
+    /// For the other side of a fork, which has the same traps in it.
+    pub fn inherit_traps(&mut self, from: &Self) {
+        self.traps.clone_from(&from.traps);
     }
 
     pub fn insert_trap(&mut self, address: u64) -> Result<()> {

@@ -1,6 +1,7 @@
 //! A live process, controlled with ptrace.
 
 mod control;
+mod fork;
 mod linker;
 mod memory;
 mod notifier;
@@ -20,6 +21,7 @@ use machine::gpu::{Resume, Watch, WatchId};
 use machine::{Register, Signal};
 
 use self::control::unless_gone;
+use self::fork::Child;
 use self::linker::Linker;
 use self::memory::Memory;
 use self::notifier::Notifier;
@@ -42,6 +44,8 @@ pub struct Process {
     linker: Linker,
     notifier: Notifier,
     terminal: Option<Terminal>,
+    /// The process that made this one with `vfork`, while the two share their memory.
+    waiting_parent: Option<Box<Self>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,6 +71,8 @@ struct Thread {
     must_pass_trap: bool,
     /// The PC and stack pointer of a breakpoint that it left for a signal handler.
     returns_to: Option<(u64, u64)>,
+    /// What it has just forked.
+    child: Option<Child>,
 }
 
 impl Thread {
@@ -80,6 +86,7 @@ impl Thread {
             sent_signal: None,
             must_pass_trap: false,
             returns_to: None,
+            child: None,
         }
     }
 
@@ -141,6 +148,7 @@ impl Process {
             linker: Linker::find(id)?,
             notifier: Notifier::new()?,
             terminal: None,
+            waiting_parent: None,
         })
     }
 
@@ -196,7 +204,9 @@ impl Process {
             }
         }
         self.memory.lift_traps_in(&self.memory);
-        for Thread { id, .. } in std::mem::take(&mut self.threads) {
+        self.free_parent()?;
+        for Thread { id, child, .. } in std::mem::take(&mut self.threads) {
+            child.map_or(Ok(()), |child| self.detach_child(child))?;
             let signal =
                 signals.iter().find(|(thread, _)| *thread == id).map(|&(_, signal)| signal);
             unless_gone(DebugRegisters::default().load_into(id))?;
@@ -207,11 +217,10 @@ impl Process {
 
     fn kill(&mut self) -> Result<()> {
         ptrace::signal_process(self.id, Signal::KILL);
-        for event in &self.events {
-            if let HostEvent::Stopped { reason: HostStop::Forked { child, .. }, .. } = *event {
-                ptrace::signal_process(Tid(child), Signal::KILL);
-                self.threads.push(Thread::new(Tid(child), State::Stopped));
-            }
+        let children: Vec<_> = self.threads.iter_mut().filter_map(|it| it.child.take()).collect();
+        for Child { id, .. } in children {
+            ptrace::signal_process(id, Signal::KILL);
+            self.threads.push(Thread::new(id, State::Stopped));
         }
         self.collect()?;
         while !self.threads.is_empty() {
@@ -247,13 +256,7 @@ impl Host for Process {
             let threads = std::mem::take(&mut self.to_resume);
             self.release(&threads)?;
         }
-        let event = self.events.pop_front();
-        if let Some(HostEvent::Stopped { thread, reason: HostStop::Forked { child, vfork } }) =
-            event
-        {
-            unless_gone(self.free_child(thread, Tid(child), vfork))?;
-        }
-        Ok(event)
+        Ok(self.events.pop_front())
     }
 
     fn threads(&self) -> Vec<Tid> {
@@ -331,6 +334,10 @@ impl Host for Process {
                 Error::Refused(format!("This thread has no thread-local storage for {name} yet"))
             })?;
         Ok(block.wrapping_add(offset))
+    }
+
+    fn follow_child(&mut self, parent: Tid) -> Result<Tid> {
+        self.become_child(parent)
     }
 
     fn lend_terminal(&mut self, lent: bool) {

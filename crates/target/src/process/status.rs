@@ -3,6 +3,7 @@
 use machine::Signal;
 
 use super::control::unless_gone;
+use super::fork::Child;
 use super::ptrace::{self, Status};
 use super::{Process, State, Thread, start};
 use crate::{HostEvent, HostStop, Result, Tid};
@@ -38,15 +39,20 @@ impl Process {
             Status::Signal(signal) => self.report(id, HostStop::Signal(signal)),
             Status::Event(libc::PTRACE_EVENT_CLONE) => self.absorb_clone(id),
             Status::Event(event @ (libc::PTRACE_EVENT_FORK | libc::PTRACE_EVENT_VFORK)) => {
-                let child = ptrace::new_child(id)?.0;
-                self.report(
-                    id,
-                    HostStop::Forked { child, vfork: event == libc::PTRACE_EVENT_VFORK },
-                )
+                let (child, vfork) = (ptrace::new_child(id)?, event == libc::PTRACE_EVENT_VFORK);
+                ptrace::wait(child);
+                thread.child = Some(Child { id: child, shares_memory: vfork });
+                self.report(id, HostStop::Forked { child: child.0, vfork })
             }
             Status::Event(libc::PTRACE_EVENT_EXEC) => self.absorb_exec(),
             Status::Event(libc::PTRACE_EVENT_EXIT) => {
                 thread.state = State::Exiting;
+                // The kernel keeps the first thread's end to itself while any other thread lives.
+                let is_alone =
+                    ptrace::registers(id).is_ok_and(|it| it.orig_rax == libc::SYS_exit as u64);
+                if id == self.id && is_alone && self.threads.len() > 1 {
+                    self.events.push_back(HostEvent::ThreadExited(id));
+                }
                 ptrace::resume(id, false, None)
             }
             // The trap comes at once. Stopping short of it would show a PC inside an instruction.
@@ -114,6 +120,7 @@ impl Process {
 
     fn absorb_exec(&mut self) -> Result<()> {
         start::finish_exec(self.id)?;
+        self.free_parent()?;
         self.events.retain(|event| matches!(event, HostEvent::ThreadExited(_)));
         self.threads = vec![Thread::new(self.id, State::Stopped)];
         self.adopt_new_image()?;
@@ -121,6 +128,12 @@ impl Process {
     }
 
     fn bury(&mut self, id: Tid, end_of_process: HostEvent) -> Result<()> {
+        if let Some(child) = self.thread(id)?.child {
+            self.detach_child(child)?;
+        }
+        if id == self.id {
+            self.free_parent()?;
+        }
         self.threads.retain(|thread| thread.id != id);
         self.events
             .retain(|event| !matches!(event, HostEvent::Stopped { thread, .. } if *thread == id));
@@ -132,7 +145,7 @@ impl Process {
         Ok(())
     }
 
-    fn report(&mut self, id: Tid, reason: HostStop) -> Result<()> {
+    pub(super) fn report(&mut self, id: Tid, reason: HostStop) -> Result<()> {
         self.thread(id)?.state = State::Stopped;
         self.events.push_back(HostEvent::Stopped { thread: id, reason });
         Ok(())

@@ -22,6 +22,8 @@ pub struct Simulated {
     device: Device,
     /// The debugged process. Its children use the device too, unobserved.
     pid: u32,
+    /// The process that it was made for, if the debugger has left that for a child.
+    ancestor: Option<u32>,
     events: VecDeque<GpuEvent>,
     code_objects: BTreeSet<CodeObjectId>,
     breakpoints: BTreeSet<u64>,
@@ -54,6 +56,7 @@ impl Simulated {
         Self {
             device,
             pid: Device::LAUNCH,
+            ancestor: None,
             events: VecDeque::new(),
             code_objects: BTreeSet::new(),
             breakpoints: BTreeSet::new(),
@@ -74,6 +77,11 @@ impl Simulated {
 
     /// Undoes all that the debugger did, and gives the device back.
     pub(crate) fn release(mut self) -> Device {
+        self.let_go();
+        self.device
+    }
+
+    fn let_go(&mut self) {
         if self.history_budget > 0 {
             self.set_budget(0);
         }
@@ -88,7 +96,6 @@ impl Simulated {
         self.device.set_host_held(false);
         self.device.allow_new_waves(true);
         self.device.set_debugged(None);
-        self.device
     }
 
     fn absorb(&mut self, event: Event) {
@@ -257,7 +264,7 @@ impl Gpu for Simulated {
     }
 
     fn detach(self: Box<Self>) -> Result<()> {
-        let pid = self.pid;
+        let pid = self.ancestor.unwrap_or(self.pid);
         detached::serve(self.release(), pid)
     }
 
@@ -273,6 +280,17 @@ impl Simulator for Simulated {
 
     fn standings(&mut self) -> Result<Vec<Standing>> {
         self.if_connected(sim::Simulator::standings)
+    }
+
+    fn follow_child(&mut self, pid: i32) -> Result<()> {
+        let budget = self.history_budget;
+self.let_go();
+self.breakpoints.clear();
+        self.absorb(Event::Disconnected);
+        self.ancestor.get_or_insert(self.pid);
+        self.follow(pid);
+self.set_budget(budget);
+Ok(())
     }
 
     fn catch_nan(&mut self, wanted: bool) -> Result<()> {

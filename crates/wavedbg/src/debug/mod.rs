@@ -49,6 +49,7 @@ pub fn start(options: &Options, load: &dyn Fn(&mut Session) -> commands::Result)
         session.report(error);
     }
     drop(engine);
+    engine::release_interrupts();
     target::wait_for_detached(|pid| {
         eprintln!("Waiting for process {pid}, which uses the simulated GPU, to exit.")
     });

@@ -76,9 +76,11 @@ print $_gdb_setting("listsize")
 print $_gdb_setting_str("breakpoint pending")
 set logging file log
 set logging redirect on
-set logging enabled on
-print 7
-set logging enabled off
+if 1
+  set logging enabled on
+  print 7
+  set logging enabled off
+end
 shell cat log
 complete info bre
 end

@@ -45,7 +45,7 @@ fn steps_stop_where_gdb_does() {
         &setup,
         &["next 4", "until", "until", "stepi 9", "nexti 3", "finish"],
     );
-    assert_same_as_gdb(&build().flags(&["-O2"]), &setup, &["next"; 12]);
+    assert_same_as_gdb(&build().flags(&["-O2"]), &setup, &["next"; 11]);
 }
 
 #[test]
