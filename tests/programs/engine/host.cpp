@@ -105,6 +105,27 @@ void family(char *self) {
   execl(self, self, "walk", nullptr);
 }
 
+void spawn(char *self) {
+  if (vfork() == 0) execl(self, self, "walk", nullptr);
+  wait(nullptr);
+}
+
+void *orphan(void *first) {
+  pthread_join((pthread_t)first, nullptr);
+  walk(1);
+  return nullptr;
+}
+
+void leave_first() {
+  pthread_t thread;
+  pthread_create(&thread, nullptr, orphan, (void *)pthread_self());
+  pthread_exit(nullptr);
+}
+
+void trap() {
+  asm("int3"); // own trap
+}
+
 void linger() {
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
   alarm(300);
@@ -119,6 +140,9 @@ int main(int argc, char **argv) {
   if (!strcmp(scene, "signals")) signals();
   if (!strcmp(scene, "threads")) threads();
   if (!strcmp(scene, "family")) family(argv[0]);
+  if (!strcmp(scene, "spawn")) spawn(argv[0]);
+  if (!strcmp(scene, "orphan")) leave_first();
+  if (!strcmp(scene, "trap")) trap();
   if (!strcmp(scene, "linger")) linger();
   if (!strcmp(scene, "environment")) printf("%s %s\n", getenv("GREETING"), get_current_dir_name());
   if (!strcmp(scene, "walk")) return walk(argc > 2 ? 4 : 3) % 100;

@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use machine::gpu::{Access, Watch, WatchId};
 use machine::{Address, LaneMask, Register, Space};
-use symbols::Kind;
+use symbols::{Kind, Module, Scope};
 use values::{Expression, Value};
 
 use super::Record;
@@ -231,8 +231,28 @@ impl Engine {
         }
     }
 
+    /// The host has a shadow of each device variable, which never changes. A watchpoint that was
+    /// set before the GPU's code was loaded has been watching that.
+    pub(crate) fn move_watchers_to_gpu(&mut self, code: &Module) {
+        let is_variable = |word: &str| code.elf_symbol(word).is_some_and(|it| !it.is_code);
+        let names_variable = |record: &Record| match (&record.public.kind, &record.watcher) {
+            (BreakpointKind::Watch { expression, .. }, Some(Watcher { owner: None, .. })) => {
+                expression.split(|it: char| !it.is_alphanumeric() && it != '_').any(is_variable)
+            }
+            _ => false,
+        };
+        let scope = Scope { block: None, module: Some(code.clone()) };
+        for id in self.breakpoints.those(names_variable) {
+            _ = self.edit(id, |engine, record| engine.bind_watcher(record, &scope));
+        }
+    }
+
     /// The program's variables may be elsewhere in a new run.
     pub(super) fn rebind_watcher(&mut self, record: &mut Record) {
+        self.bind_watcher(record, &Scope::default());
+    }
+
+    fn bind_watcher(&mut self, record: &mut Record, scope: &Scope) {
         let (Some(watcher), BreakpointKind::Watch { expression, .. }) =
             (&mut record.watcher, &record.public.kind)
         else {
@@ -240,7 +260,8 @@ impl Engine {
         };
         watcher.disarm(&mut self.inferior);
         let mut context = Context::without_frame(self, None);
-        let mut parse = |text: &str| Expression::parse(&mut context, text).ok().map(Rc::new);
+        let mut parse =
+            |text: &str| Expression::parse_in(&mut context, text, scope).ok().map(Rc::new);
         if let Subject::Expression(old) = &mut watcher.subject {
             let new = parse(expression);
             watcher.is_dormant = new.is_none();

@@ -131,7 +131,7 @@ impl Engine {
         for other in self.threads.those(|_| true).into_iter().filter(|it| *it != survivor) {
             self.remove_thread(other)?;
         }
-        self.threads.kernels.clear();
+        self.threads.forget_gpu();
         Ok(())
     }
 

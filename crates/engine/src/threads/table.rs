@@ -161,6 +161,12 @@ impl Threads {
         }
     }
 
+    /// Forgets what the ids of a GPU that is gone stood for.
+    pub fn forget_gpu(&mut self) {
+        self.kernels.clear();
+        self.former.clear();
+    }
+
     /// The thread goes on as the only one of a forked child.
     pub fn move_to_child(&mut self, id: ThreadId, child: Tid) -> Result<()> {
         let entry = self.get_mut(id)?;

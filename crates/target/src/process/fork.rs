@@ -16,15 +16,27 @@ pub struct Child {
 }
 
 impl Process {
+    /// Holds the child that the thread has just made. Its copy of the memory loses our breakpoints.
+    pub(super) fn hold_child(&mut self, parent: Tid, shares_memory: bool) -> Result<Tid> {
+        let id = ptrace::new_child(parent)?;
+        ptrace::wait(id);
+        if !shares_memory && let Ok(copy) = Memory::open(id) {
+            self.memory.lift_traps_in(&copy);
+        }
+        self.thread(parent)?.child = Some(Child { id, shares_memory });
+        Ok(id)
+    }
+
     /// Lets the thread's child go, if it has one, without our breakpoints.
     pub(super) fn free_child(&mut self, parent: Tid) -> Result<()> {
         let Some(child) = self.thread(parent)?.child.take() else { return Ok(()) };
         if !child.shares_memory {
-            return self.detach_child(child);
+            return unless_gone(ptrace::detach(child.id, None));
         }
         // The breakpoints are out until the child execs, so no other thread may run till then.
         self.while_halted(|process| {
-            process.detach_child(child)?;
+            process.memory.lift_traps_in(&process.memory);
+            unless_gone(ptrace::detach(child.id, None))?;
             process.thread(parent)?.set_running(false);
             process.thread(parent)?.state = State::Stopping;
             ptrace::resume(parent, false, None)?;
@@ -34,19 +46,13 @@ impl Process {
         })
     }
 
-    pub(super) fn detach_child(&self, child: Child) -> Result<()> {
-        if let Ok(memory) = Memory::open(child.id) {
-            self.memory.lift_traps_in(&memory);
-        }
-        unless_gone(ptrace::detach(child.id, None))
-    }
-
     pub(super) fn become_child(&mut self, parent: Tid) -> Result<Tid> {
         let child = self.thread(parent)?.child.ok_or(Error::ThreadGone)?;
         let mut heir = Self::new(child.id, self.was_started_by_us)?;
         self.thread(parent)?.child = None;
         heir.threads.push(Thread::new(child.id, State::Stopped));
         heir.memory.inherit_traps(&self.memory);
+        heir.memory.replant_traps()?;
         heir.breakpoints.clone_from(&self.breakpoints);
         heir.terminal = self.terminal.take();
         heir.set_debug_registers(self.debug_registers.clone())?;

@@ -70,7 +70,7 @@ impl Memory {
         self.read(address, &mut byte).is_ok() && byte == [INT3]
     }
 
-    /// For the other side of a fork, which has the same traps in it.
+    /// For the other side of a fork, which has the same code.
     pub fn inherit_traps(&mut self, from: &Self) {
         self.traps.clone_from(&from.traps);
     }

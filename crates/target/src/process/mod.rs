@@ -206,7 +206,7 @@ impl Process {
         self.memory.lift_traps_in(&self.memory);
         self.free_parent()?;
         for Thread { id, child, .. } in std::mem::take(&mut self.threads) {
-            child.map_or(Ok(()), |child| self.detach_child(child))?;
+            child.map_or(Ok(()), |child| unless_gone(ptrace::detach(child.id, None)))?;
             let signal =
                 signals.iter().find(|(thread, _)| *thread == id).map(|&(_, signal)| signal);
             unless_gone(DebugRegisters::default().load_into(id))?;

@@ -3,7 +3,7 @@
 use machine::Signal;
 
 use super::control::unless_gone;
-use super::fork::Child;
+
 use super::ptrace::{self, Status};
 use super::{Process, State, Thread, start};
 use crate::{HostEvent, HostStop, Result, Tid};
@@ -39,10 +39,9 @@ impl Process {
             Status::Signal(signal) => self.report(id, HostStop::Signal(signal)),
             Status::Event(libc::PTRACE_EVENT_CLONE) => self.absorb_clone(id),
             Status::Event(event @ (libc::PTRACE_EVENT_FORK | libc::PTRACE_EVENT_VFORK)) => {
-                let (child, vfork) = (ptrace::new_child(id)?, event == libc::PTRACE_EVENT_VFORK);
-                ptrace::wait(child);
-                thread.child = Some(Child { id: child, shares_memory: vfork });
-                self.report(id, HostStop::Forked { child: child.0, vfork })
+                let vfork = event == libc::PTRACE_EVENT_VFORK;
+                let child = self.hold_child(id, vfork)?.0;
+                self.report(id, HostStop::Forked { child, vfork })
             }
             Status::Event(libc::PTRACE_EVENT_EXEC) => self.absorb_exec(),
             Status::Event(libc::PTRACE_EVENT_EXIT) => {
@@ -129,7 +128,7 @@ impl Process {
 
     fn bury(&mut self, id: Tid, end_of_process: HostEvent) -> Result<()> {
         if let Some(child) = self.thread(id)?.child {
-            self.detach_child(child)?;
+            unless_gone(ptrace::detach(child.id, None))?;
         }
         if id == self.id {
             self.free_parent()?;

@@ -53,7 +53,7 @@ impl Engine {
                 return Ok(true);
             }
             if let Some(function) = &function {
-                self.hide_entered_inlines(thread, Some(function))?;
+                self.hide_entered_inlines(thread, Some(&function.full_name()))?;
             }
             let focus = self.focus_of(thread)?;
             let chosen = self.lanes_where(id, &Condition::Parsed(condition), focus, lanes);

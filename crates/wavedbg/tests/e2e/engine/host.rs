@@ -1,7 +1,7 @@
 //! Run control of host threads.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use testkit::{Build, Compiler, Finished, Wavedbg};
 
@@ -62,14 +62,7 @@ fn optimised_steps_enter_inlined_and_tail_calls() {
 
 #[test]
 fn skipped_functions_are_not_entered() {
-    let session = debug(&[
-        "skip -rfunction ^tw",
-        &at("break", "in the loop"),
-        "run",
-        "step",
-        "step",
-        "info skip",
-    ]);
+    let session = debug(&["skip -rfunction ^tw", "break four_times", "run", "step", "info skip"]);
     session.assert_prints(&["four_times (n=0)", "return twice(half);", "1     y   n    <none>"]);
     assert!(!session.stdout.contains("twice (n="), "{}", session.stdout);
 }
@@ -110,6 +103,22 @@ fn watchpoints_report_as_gdb_does() {
 fn a_value_too_large_for_the_debug_registers_is_watched_by_steps() {
     debug(&["break walk", "run", "watch table", "continue"])
         .assert_prints(&["\nWatchpoint 2: table", "New value = {words = {0, 4, 0, 0, 0}}"]);
+}
+
+#[test]
+fn reads_are_watched_in_registers_and_past_the_debug_registers() {
+    debug(&["break walk", "run", "awatch table", "continue", "delete", "rwatch $rdi", "continue"])
+        .assert_prints(&[
+            "watchpoint 2: table\n\nValue = {words = {0, 0, 0, 0, 0}}",
+            "watchpoint 3: $rdi\n\nValue = 3\n",
+            " tail (n=",
+        ]);
+}
+
+#[test]
+fn a_place_in_an_inlined_function_is_shown_in_that_function() {
+    let setup = ["break walk", "run"];
+    assert_same_as_gdb(&build(), &setup, &["advance twice", "backtrace", "finish"]);
 }
 
 #[test]
@@ -229,16 +238,63 @@ fn a_child_runs_free_and_an_exec_is_followed() {
 }
 
 #[test]
+fn a_child_can_be_followed_with_the_breakpoints_of_the_moment() {
+    debug(&[
+        "tcatch fork",
+        "run family",
+        "set follow-fork-mode child",
+        "tbreak factorial",
+        "continue",
+        "continue",
+    ])
+    .assert_prints(&["fork to child process ", "2, factorial (n=3)", "exited with code 06]"]);
+    debug(&["set follow-fork-mode child", "break walk", "run spawn", "continue"]).assert_prints(&[
+        "vfork to child process ",
+        "is executing new program: ",
+        "Breakpoint 1, walk (n=3)",
+        "exited with code 044]",
+    ]);
+}
+
+#[test]
+fn the_first_thread_can_end_first() {
+    let session = debug(&["break walk", "run orphan", "info threads", "continue"]);
+    session.assert_prints(&["Frame \n* 2 ", "exited normally]"]);
+}
+
+#[test]
+fn the_programs_own_trap_stops_it_once() {
+    debug(&["run trap", "continue"]).assert_prints(&["signal SIGTRAP", "exited normally]"]);
+    debug(&[&at("break", "own trap"), "run trap", "continue"])
+        .assert_prints(&["Breakpoint 1, ", "exited normally]"]);
+}
+
+#[test]
 fn the_program_gets_its_environment_and_directory() {
     debug(&["set environment GREETING = good day", "set cwd /usr", "set args environment", "run"])
         .assert_prints(&["good day /usr\n", "exited normally]"]);
 }
 
+fn lingering() -> Child {
+    let mut command = Command::new(build().compile());
+    let mut child = command.arg("linger").stdout(Stdio::piped()).spawn().unwrap();
+    BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+    child
+}
+
+#[test]
+fn a_debugger_that_is_terminated_takes_its_breakpoints_out() {
+    let mut child = lingering();
+    let attach = format!("attach {}", child.id());
+    let wait = ["break usleep", "continue &", "shell kill $PPID", "echo not reached"];
+    assert!(!debug(&[&[&*attach][..], &wait].concat()).stdout.contains("not reached"));
+    debug(&[&attach, "break usleep", "continue", "set var released = 7"]);
+    assert_eq!(child.wait().unwrap().code(), Some(7));
+}
+
 #[test]
 fn a_process_survives_attach_and_detach() {
-    let program = build().compile();
-    let mut child = Command::new(&program).arg("linger").stdout(Stdio::piped()).spawn().unwrap();
-    BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+    let (program, mut child) = (build().compile(), lingering());
     let attach = format!("attach {}", child.id());
     wavedbg()
         .batch(

@@ -1,6 +1,7 @@
 //! Running, stopping and stepping.
 
 mod host;
+mod lives;
 mod waves;
 
 /// `PREFIX N`, where N is the line of `source` that has the comment `marker`.

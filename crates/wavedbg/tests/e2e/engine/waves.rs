@@ -122,6 +122,30 @@ fn watchpoints_see_every_space_and_name_the_lanes() {
 }
 
 #[test]
+fn reads_of_lds_and_registers_are_watched() {
+    debug(&[
+        &at("tbreak", "parity"),
+        "run branches",
+        "rwatch shared[70]",
+        "continue",
+        "delete",
+        "rwatch $exec",
+        "continue",
+    ])
+    .assert_prints(&[
+        "Value = -70\n",
+        "// store",
+        "by lane 6.",
+        "$exec\n\nValue = 18446744073709551615",
+    ]);
+}
+
+#[test]
+fn a_device_variable_can_be_watched_before_its_code_is_loaded() {
+    debug(&["watch total", "run branches", "run"]).assert_prints(&["New value = -70"; 2]);
+}
+
+#[test]
 fn a_copy_by_the_runtime_triggers_a_watchpoint() {
     debug(&[&at("tbreak", "upload"), "run branches", "watch -l out[1]", "continue", "continue"])
         .assert_prints(&["New value = 12", "Old value = 12\nNew value = 3", "by lane 1."]);
