@@ -50,7 +50,7 @@ struct Record {
 #define KEEP(record, name) ((record)->name = name, (record)->has_##name = true)
 #define PAUSE asm volatile("s_nop 0" ::: "memory")
 
-__device__ __noinline__ void callee(Record *record, Particle copy, Pair small, double scale) {
+__device__ __attribute__((noinline)) void callee(Record *record, Particle copy, Pair small, double scale) {
   const long long product = small.second * copy.tag;
   const int constant = -42;
   PAUSE;  // stop in the callee

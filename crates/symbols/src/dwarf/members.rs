@@ -24,6 +24,8 @@ pub(super) fn read(record: Die) -> Members {
             constants::DW_TAG_member if !die.is_declaration() => {
                 members.fields.push(field(die, ty(), access));
             }
+            // clang describes a class's vtable as a static member.
+            constants::DW_TAG_variable if die.flag(constants::DW_AT_artificial) => {}
             constants::DW_TAG_member | constants::DW_TAG_variable => {
                 let (ty, position) = (ty(), members.fields.len());
                 let constant = die.constant(ty.size());

@@ -7,6 +7,7 @@ mod lines;
 mod members;
 mod path;
 mod sieve;
+mod split;
 mod types;
 mod unit;
 
@@ -41,6 +42,7 @@ pub(crate) struct Dwarf {
     by_signature: OnceCell<FxHashMap<DebugTypeSignature, (&'static Unit, usize)>>,
     by_name: RefCell<FxHashMap<String, Rc<[&'static Unit]>>>,
     borrows_names: OnceCell<bool>,
+    package: OnceCell<Option<gimli::DwarfPackage<Slice>>>,
 }
 
 impl Dwarf {
@@ -60,6 +62,7 @@ impl Dwarf {
             by_signature: OnceCell::new(),
             by_name: RefCell::default(),
             borrows_names: OnceCell::new(),
+            package: OnceCell::new(),
         }))
     }
 

@@ -32,6 +32,11 @@ pub(super) fn units_naming(dwarf: &'static Dwarf, key: &str) -> Vec<&'static Uni
     let has_offset = |bytes: &[u8]| finders.iter().any(|finder| finder.find(bytes).is_some());
     let table = section(".debug_str_offsets");
     let may_name = |unit: &&'static Unit| {
+        if let Some(split) = unit.split() {
+            let strings = gimli::Section::reader(&split.sections.debug_str).slice();
+            let entries = gimli::Section::reader(&split.sections.debug_info).slice();
+            return [strings, entries].iter().any(|bytes| occurrences(bytes, key).next().is_some());
+        }
         let bytes = unit.bytes();
         unit.is_indexed()
             || has_offset(bytes)

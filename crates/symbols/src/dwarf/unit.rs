@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::index::Index;
 use super::lines::LineTable;
+use super::split::Split;
 use super::{Attribute, Body, Die, Dwarf, Slice, is_live, text};
 use crate::{SourceFile, Type};
 
@@ -27,6 +28,7 @@ pub(crate) struct Unit {
     pub(super) header: UnitHeader<Slice>,
     summary: OnceCell<Summary>,
     parsed: OnceCell<Option<Box<gimli::Unit<Slice>>>>,
+    split: OnceCell<Option<Box<Split>>>,
     index: OnceCell<Index>,
     pub(super) files: OnceCell<Vec<SourceFile>>,
     pub(super) lines: OnceCell<LineTable>,
@@ -84,6 +86,7 @@ impl Unit {
             header,
             summary: OnceCell::new(),
             parsed: OnceCell::new(),
+            split: OnceCell::new(),
             index: OnceCell::new(),
             files: OnceCell::new(),
             lines: OnceCell::new(),
@@ -102,8 +105,19 @@ impl Unit {
 
     /// `None` if its abbreviations or first entry are broken.
     pub fn reader(&'static self) -> Option<UnitRef<'static, Slice>> {
+        if let Some(split) = self.split() {
+            return Some(split.unit.unit_ref(&split.sections));
+        }
         let parsed = self.parsed.get_or_init(|| self.parse().map(Box::new));
         Some(parsed.as_ref()?.unit_ref(&self.dwarf.sections))
+    }
+
+    /// Its entries, if it is only a skeleton.
+    pub(super) fn split(&self) -> Option<&Split> {
+        const LONGEST_SKELETON: usize = 1024;
+        let find = || Split::find(self.dwarf, &self.parse()?).map(Box::new);
+        let may_be_skeleton = self.header.unit_length() <= LONGEST_SKELETON;
+        self.split.get_or_init(|| may_be_skeleton.then(find)?).as_deref()
     }
 
     fn parse(&self) -> Option<gimli::Unit<Slice>> {
@@ -125,13 +139,15 @@ impl Unit {
     fn summarize(&self, parsed: &gimli::Unit<Slice>) -> Option<Summary> {
         let unit = parsed.unit_ref(&self.dwarf.sections);
         let root = unit.entry(self.header.root_offset()).ok()?;
-        let producer = root.attr_value(constants::DW_AT_producer);
-        let language = root.attr_value_raw(constants::DW_AT_language);
+        let whole = self.split().map_or(unit, |split| split.unit.unit_ref(&split.sections));
+        let whole_root = whole.entry(whole.header.root_offset()).ok()?;
+        let producer = whole_root.attr_value(constants::DW_AT_producer);
+        let language = whole_root.attr_value_raw(constants::DW_AT_language);
         let language = language.and_then(|code| code.u16_value()).map(Language::from_dwarf);
         Some(Summary {
-            name: unit.name.map_or("", text),
+            name: whole.name.map_or("", text),
             directory: unit.comp_dir.map(text),
-            producer: producer.and_then(|value| unit.attr_string(value).ok()).map_or("", text),
+            producer: producer.and_then(|value| whole.attr_string(value).ok()).map_or("", text),
             language: match language.unwrap_or_default() {
                 // Older compilers call HIP plain C++.
                 Language::Cpp if self.dwarf.file.is_gpu() => Language::Hip,

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use regex::Regex;
-use testkit::{Build, Compiler, line_of};
+use testkit::{Build, Compiler};
+
+use super::break_at;
 
 use crate::wavedbg;
 
@@ -21,9 +23,9 @@ struct Run {
 
 fn script() -> String {
     let at_stop = |place| {
-        let line = line_of(SOURCE, &format!("// stop in the {place}"));
+        let stop = break_at(SOURCE, &format!("// stop in the {place}"));
         format!(
-            "break locals.hip:{line}\ncommands\nsilent\n\
+            "{stop}\ncommands\nsilent\n\
              lane apply all -active frame apply all -q info args -q\n\
              lane apply all -active frame apply all -q info locals -q\n\
              continue\nend\n"
