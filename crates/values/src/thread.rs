@@ -1,6 +1,7 @@
 //! Variables that describe the thread and lane: `$_lane` and its kin, and HIP's `threadIdx`.
 
 use machine::gpu::{Dim3, Wave};
+use machine::{Address, Space};
 use symbols::{Field, Kind, Members, Record, RecordKind, Type};
 
 use crate::{Absence, Builtin, Context, Value};
@@ -87,8 +88,19 @@ fn lane_position(cx: &mut dyn Context) -> Value {
     wave_text(cx, |wave| format!("{:?}", wave.work_item(lane)).replace(' ', ""))
 }
 
+/// Where `extern __shared__` arrays start, which no compiler describes: after the kernel's own LDS,
+/// whose size is the first field of its descriptor.
+fn dynamic_shared(cx: &mut dyn Context) -> Value {
+    let descriptor = cx.dispatch().map(|dispatch| Address::global(dispatch.descriptor));
+    match descriptor.map(|at| Value::at(Builtin::Uint32.ty(), at).to_integer(cx)) {
+        Some(Ok(size)) => Value::pointer(&Type::void(), Address::new(Space::Local, size as u64)),
+        _ => Value::void(),
+    }
+}
+
 impl ThreadVariable {
-    pub const NAMES: [(&str, Self); 11] = [
+    pub const NAMES: [(&str, Self); 12] = [
+        ("_dynamic_shared", Self(dynamic_shared)),
         ("_lane_workgroup_pos", Self(lane_position)),
         ("_thread_workgroup_pos", Self(|cx| wave_text(cx, |wave| wave.index_in_group.to_string()))),
         ("_dispatch_pos", Self(|cx| wave_text(cx, dispatch_position))),

@@ -20,6 +20,11 @@ const VIEWS: [(&str, &str); 7] = [
     ("/e5m2fnuz", "__hip_fp8_e5m2_fnuz"),
 ];
 
+/// The columns that a row's values may take.
+const ROW_WIDTH: usize = 72;
+/// Fewer equal neighbours than this stay in a row with other values.
+const SHORTEST_FOLD: usize = 4;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LaneValue {
     pub lane: u32,
@@ -31,9 +36,9 @@ pub struct LaneValue {
 pub(super) fn register(shell: &Shell) {
     let help = "Show an expression in every lane of the selected wave.\n\
         Usage: lane print[/FORMAT] EXPRESSION\n\
-        Neighbours with the same value share a line. A vector register shows each lane's own\n\
-        element. FORMAT is one of print's, or views the bits as floating-point numbers, lowest\n\
-        first: f32, f16, bf16, e4m3, e5m2, e4m3fnuz or e5m2fnuz.";
+        A line has a value for each of its lanes, or one that they all have. A vector register\n\
+        shows each lane's own element. FORMAT is one of print's, or views the bits as\n\
+        floating-point numbers, lowest first: f32, f16, bf16, e4m3, e5m2, e4m3fnuz or e5m2fnuz.";
     shell.add(Command::new("lane print", Class::Gpu, print, help).completer(complete_expression));
 }
 
@@ -97,17 +102,35 @@ pub fn lane_values(session: &mut Session, focus: Focus, text: &str) -> Result<Ve
     Ok(all)
 }
 
+/// The rows for lanes that are all active or all inactive, each with its values.
+fn rows(lanes: &[LaneValue], per_row: usize) -> Vec<&[LaneValue]> {
+    let (mut rows, mut start, mut end) = (Vec::new(), 0, 0);
+    for run in lanes.chunk_by(|a, b| a.text == b.text) {
+        end += run.len();
+        if run.len() >= SHORTEST_FOLD.min(per_row) {
+            rows.extend(lanes[start..end - run.len()].chunks(per_row).chain([run]));
+            start = end;
+        }
+    }
+    rows.extend(lanes[start..].chunks(per_row));
+    rows
+}
+
 fn print(session: &mut Session, text: &str) -> Result {
     let all = lane_values(session, session.engine.focus()?, text)?;
+    let width = all.iter().map(|value| value.text.chars().count()).max().unwrap_or(0);
+    let per_row = [8, 4, 2].into_iter().find(|count| count * (width + 2) <= ROW_WIDTH).unwrap_or(1);
     outln!(session, "Lanes  Value");
-    for run in all.chunk_by(|a, b| (a.is_active, &a.text) == (b.is_active, &b.text)) {
-        let lanes = run.iter().map(|value| value.lane).collect::<LaneMask>().to_string();
-        outln!(
-            session,
-            "{lanes:6} {}{}",
-            run[0].text,
-            if run[0].is_active { "" } else { "  (inactive)" }
-        );
+    for row in
+        all.chunk_by(|a, b| a.is_active == b.is_active).flat_map(|alike| rows(alike, per_row))
+    {
+        let lanes = row.iter().map(|value| value.lane).collect::<LaneMask>().to_string();
+        let values = match row.iter().all(|value| value.text == row[0].text) {
+            true => row[0].text.clone(),
+            false => row.iter().map(|value| format!("{:width$}  ", value.text)).collect(),
+        };
+        let state = if row[0].is_active { "" } else { "  (inactive)" };
+        outln!(session, "{lanes:6} {}{state}", values.trim_end());
     }
     Ok(())
 }

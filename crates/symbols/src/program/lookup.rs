@@ -244,7 +244,28 @@ impl Search<'_> {
                 None => {}
             }
         }
-        Some(Symbol::with_storage(module, die, None, self.storage(module, die)))
+        let on_device = self.device_variable(module, die);
+        on_device
+            .or_else(|| Some(Symbol::with_storage(module, die, None, self.storage(module, die))))
+    }
+
+    /// The host has a variable for each `__device__` and `__constant__` one, but only its address is
+    /// ever used, as a handle. The name means the one that holds the value.
+    fn device_variable(&self, module: &Module, die: Die) -> Option<Symbol> {
+        let handle = Symbol::new(module, die, None);
+        if module.is_gpu() || handle.class() != Class::Variable || handle.is_constant() {
+            return None;
+        }
+        let pattern = Pattern::new(handle.name(), false);
+        self.program.known_modules().filter(|module| module.is_gpu()).find_map(|module| {
+            let variable =
+                Symbol::new(module, self.best(&pattern, module.named(pattern.key()))?, None);
+            // A constant is on both sides, and the host's can be read at any time.
+            let is_usable = !module.is_embedded() || !handle.ty().is_read_only();
+            let is_same =
+                variable.position()? == handle.position()? && variable.ty() == handle.ty();
+            (is_same && is_usable && variable.whereabouts().address().is_some()).then_some(variable)
+        })
     }
 
     /// The ELF symbol that holds a variable which is only declared, or which the executable has copied

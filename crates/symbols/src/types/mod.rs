@@ -329,6 +329,14 @@ impl Type {
         inner.qualified(ty.qualifiers())
     }
 
+    /// Whether it is `const`, or an array of what is.
+    pub(crate) fn is_read_only(&self) -> bool {
+        match self.strip().kind() {
+            Kind::Array(array) if !array.is_vector => array.element.is_read_only(),
+            _ => self.strip_typedefs().qualifiers().is_const,
+        }
+    }
+
     /// What it points to, holds, returns, names or qualifies.
     pub fn target(&self) -> Option<&Type> {
         match self.kind() {

@@ -40,8 +40,8 @@ impl KernelArgument {
         if arguments.len() != parameters.len() || u64::from(argument.size) != ty.size() {
             return None;
         }
-        let is_const = ty.strip_typedefs().qualifiers().is_const;
-        let valid_until = if is_const { None } else { first_change(choices) }.unwrap_or(u64::MAX);
+        let valid_until =
+            if ty.is_read_only() { None } else { first_change(choices) }.unwrap_or(u64::MAX);
         Some(Self { offset: argument.offset.into(), bits: ty.size() * 8, valid_until })
     }
 
@@ -133,10 +133,7 @@ pub(super) fn shared_variable(symbol: &Symbol, is_tagged: bool) -> Option<Result
     }
     let (ty, block) = (symbol.ty(), symbol.block());
     let statics = block.as_ref().map(statics_without_address).unwrap_or_default();
-    let innermost =
-        std::iter::successors(Some(&ty), |ty| ty.strip().target().filter(|_| is_array(ty)));
-    let is_const = innermost.last().is_some_and(|ty| ty.strip_typedefs().qualifiers().is_const);
-    if !is_tagged && (is_const || block.is_some() && !statics.contains(&symbol.die())) {
+    if !is_tagged && (ty.is_read_only() || block.is_some() && !statics.contains(&symbol.die())) {
         return None;
     }
     // A kernel's only variable in LDS fills all that it has.
@@ -147,10 +144,6 @@ pub(super) fn shared_variable(symbol: &Symbol, is_tagged: bool) -> Option<Result
     let name = symbol.name();
     let cause = "upstream LLVM records none for __shared__ variables (AMD's compiler does)";
     Some(Err(Error::Other(format!("The address of \"{name}\" is unknown: {cause}."))))
-}
-
-fn is_array(ty: &crate::Type) -> bool {
-    matches!(ty.strip().kind(), crate::Kind::Array(_))
 }
 
 /// LLVM lists a function's static variables before its parameters, and without optimization it

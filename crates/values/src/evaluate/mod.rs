@@ -336,6 +336,9 @@ impl<'a> Evaluator<'a> {
         if !is_integer(offset.ty()) && pointee(offset.ty()).is_none() {
             fail!("The address after `{}#' must be an integer or a pointer.", space.name());
         }
+        if pointee(offset.ty()).is_some() && offset.to_address(self.cx)?.space != Space::Global {
+            return offset.convert(self.cx, &Type::void().pointer_in(space));
+        }
         let offset = offset.to_integer(self.cx)?;
         if space.pointer_size() == 4 && !(i32::MIN.into()..=u32::MAX.into()).contains(&offset) {
             fail!("{offset:#x} is beyond the 32-bit address space `{}'.", space.name());

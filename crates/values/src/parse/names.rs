@@ -275,7 +275,14 @@ impl Parser<'_> {
         }
         let program = self.cx.program();
         if let Some(symbol) = program.lookup(name, &self.scope) {
-            return Ok(self.symbol_node(symbol, name));
+            // HIP's headers declare stand-ins for the built-in variables, which hold nothing.
+            let is_stand_in = |_: &HipVariable| {
+                symbol.ty().strip().name().is_some_and(|ty| ty.to_lowercase().starts_with("__hip_"))
+            };
+            return Ok(match HipVariable::named(name).filter(is_stand_in) {
+                Some(variable) => Node::Hip(variable, None),
+                None => self.symbol_node(symbol, name),
+            });
         }
         let linked = || program.lookup_elf(name.trim_start_matches("::"), &self.scope);
         let ty = program.lookup_type(name, &self.scope).or_else(|| Builtin::named(name));

@@ -103,6 +103,18 @@ impl Writer<'_> {
         Ok(())
     }
 
+    /// `float2` and its kin, without the classes and unions that implement them.
+    pub(super) fn hip_vector(&mut self, value: &Value, depth: usize) -> Result<()> {
+        let axes = ["x", "y", "z", "w"].map(|axis| (axis, value.member(self.cx, axis)));
+        self.put("{");
+        for (axis, part) in axes.into_iter().take_while(|(_, part)| part.is_ok()) {
+            self.put(&format!("{}{axis} = ", if axis == "x" { "" } else { ", " }));
+            self.inner(part, depth + 1)?;
+        }
+        self.put("}");
+        Ok(())
+    }
+
     /// What comes before an element or a member.
     pub(super) fn separate(&mut self, is_first: bool, is_pretty: bool, depth: usize) {
         if !is_first {
@@ -173,6 +185,7 @@ impl Writer<'_> {
         self.put(&format!("<{}> = ", base.ty.strip().name().unwrap_or_default()));
         match object.base(self.cx, base).and_then(|part| part.fetch(self.cx).map(|()| part)) {
             Err(_) => self.put("<invalid address>"),
+            Ok(part) if part.ty().size() == 0 => self.put("<incomplete type>"),
             Ok(_) if self.is_too_deep(depth) => self.put("{...}"),
             Ok(part) if self.with_printer(&part, depth)? => {}
             Ok(part) => self.record(&part, depth, shared)?,

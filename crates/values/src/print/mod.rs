@@ -58,6 +58,10 @@ fn is_plain_string(pointer: &Type) -> bool {
     matches!(target.unqualified().name(), Some("char" | "wchar_t" | "char16_t" | "char32_t"))
 }
 
+fn is_hip_vector(ty: &Type) -> bool {
+    ty.name().is_some_and(|name| name.starts_with("HIP_vector_type<") && name.ends_with('>'))
+}
+
 impl<'a> Writer<'a> {
     fn new(cx: &'a mut dyn Context, options: &PrintOptions) -> Self {
         Self { cx, options: *options, out: String::new(), statics: Vec::new(), printers: 0 }
@@ -146,6 +150,9 @@ impl<'a> Writer<'a> {
                 self.put("{...}")
             }
             Kind::Array(array) => self.array(value, array, depth)?,
+            Kind::Record(_) if !self.options.raw && is_hip_vector(ty) => {
+                self.hip_vector(value, depth)?
+            }
             Kind::Record(_) => self.record(value, depth, &mut Vec::new())?,
             Kind::Complex(_) => {
                 let [real, imaginary] = value.complex_parts().expect("a complex number");
