@@ -12,6 +12,8 @@ const PAGE: u64 = 4096;
 const WINDOW: u64 = 256;
 /// How many of the largest groups are searched for.
 const SEARCHES: usize = 64;
+/// Fewer words than this may agree by chance.
+const CONVINCING: usize = 4;
 
 /// `[VMID@]ADDRESS`, the address in hex.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,12 +44,14 @@ pub struct Placements<'a> {
     images: &'a [Image],
     /// Each with the VMID that it holds in; `None` for any.
     found: Vec<(Candidate, Option<u32>)>,
+    /// The load addresses that have little to go on.
+    assumed: Vec<u64>,
 }
 
 impl<'a> Placements<'a> {
     /// An image is placed only where the dump agrees with it, and with no other as well.
     pub fn find(dump: &Dump, images: &'a [Image], given: Option<LoadAddress>) -> Self {
-        let mut placements = Self { images, found: Vec::new() };
+        let mut placements = Self { images, found: Vec::new(), assumed: Vec::new() };
         let mut searches = 0;
         for group in &dump.groups {
             let is_elsewhere = given.is_some_and(|given| differ(given.vmid, group.stand.vmid));
@@ -58,10 +62,25 @@ impl<'a> Placements<'a> {
                     group.stand.pc.saturating_sub(WINDOW)..group.stand.pc.saturating_add(WINDOW),
                 );
                 let search = Search { dump, images, group, evidence };
-                placements.found.extend(search.run(given).map(|found| (found, group.stand.vmid)));
+                let told = search.as_told(given);
+                let inferred = || search.by_code().filter(|_| given.is_none());
+                let Some(found) = told.or_else(inferred) else { continue };
+                if told.is_none() && search.agreement(found) < Some(CONVINCING) {
+                    placements.assumed.push(found.1);
+                }
+                placements.found.push((found, group.stand.vmid));
             }
         }
         placements
+    }
+
+    /// A warning, if an image's place is only likely.
+    pub fn doubt(&self) -> Option<String> {
+        Some(format!(
+            "the code is assumed to be loaded at {:#x}, which is the only place that fits the little \
+             that the dump shows; --load-address says where it was",
+            self.assumed.first()?
+        ))
     }
 
     /// The index of the image that these waves stand in, and their address in it.
@@ -85,7 +104,8 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn run(&self, given: Option<LoadAddress>) -> Option<Candidate> {
+    /// Goes by what the user or the dump says of addresses and names.
+    fn as_told(&self, given: Option<LoadAddress>) -> Option<Candidate> {
         let pc = self.group.stand.pc;
         let everywhere = |bias| (0..self.images.len()).map(move |image| (image, bias));
         if let Some(given) = given {
@@ -106,8 +126,15 @@ impl Search<'_> {
                     usize::from(!self.evidence.is_empty()),
                 )
             })
-            .or_else(|| self.best(&mut self.by_alignment(), 1))
             .or_else(|| self.best(&mut everywhere(0), 0))
+    }
+
+    /// Goes by the words and instructions that the dump shows. If it shows nothing at all, the
+    /// place must be the only one possible.
+    fn by_code(&self) -> Option<Candidate> {
+        let Self { dump, group, evidence, .. } = self;
+        let is_blank = evidence.is_empty() && group.fetched.is_empty() && dump.functions.is_empty();
+        self.best(&mut self.by_alignment(), usize::from(!is_blank))
     }
 
     /// Where the functions that the dump names would put each image.
@@ -184,6 +211,12 @@ impl Search<'_> {
                 return None;
             }
         }
-        (disagree * 8 <= agree).then_some(agree)
+        let others = self.dump.groups.iter().take(SEARCHES).filter(|other| {
+            agree > 0
+                && other.stand != self.group.stand
+                && !differ(other.stand.vmid, self.group.stand.vmid)
+                && other.fetched.first().is_some_and(|&first| word(other.stand.pc) == Some(first))
+        });
+        (disagree * 8 <= agree).then(|| agree + others.count())
     }
 }

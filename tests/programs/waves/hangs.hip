@@ -19,11 +19,14 @@ __global__ void stuck(int setter) {
   if (wave == setter) flag = 1;
 }
 
-// The first work-group leaves without unlocking.
+// The first work-group leaves without unlocking. The others count their tries, and back off.
 __global__ void unreleased() {
-  int tries = 0;
-  if (threadIdx.x == 0)
-    while (atomicCAS(&lock, 0, 1) != 0) tries++; // locks
+  int tries = 0, pause = 1;
+  while (atomicCAS(&lock, 0, 1) != 0) { // locks
+    tries++;
+    for (int i = 0; i < pause; i++) __builtin_amdgcn_s_sleep(1);
+    if (pause < 128) pause *= 2;
+  }
 }
 
 // Every work-group waits for all the others, of which some cannot start.

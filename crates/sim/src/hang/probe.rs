@@ -20,6 +20,8 @@ use crate::{Observer, Step, Synchronisation};
 /// short, so a short look comes first.
 const SURVEYS: [u64; 2] = [40, 1500];
 const LONGEST_ROUND: u64 = 5000;
+/// A wave that sleeps is probably waiting, perhaps with a long back-off, and gets this much longer.
+const SLEEPERS_PATIENCE: u64 = 10;
 const MOST_ROUNDS: u32 = 5;
 
 pub(super) struct Spin {
@@ -66,7 +68,9 @@ impl Tracker {
             let bypasses_cache = memory.glc || memory.scc || memory.dlc || memory.scope > 0;
             let rank = u8::from(!access.scalar)
                 + 2 * u8::from(bypasses_cache || access.kind == Access::ReadWrite);
-            if self.polled.as_ref().is_none_or(|(best, _)| *best < rank) {
+            // The lowest PC settles a tie, so that waves agree wherever in the loop they are.
+            let is_better = |(best, other): &(u8, Polled)| (rank, other.load_pc) > (*best, step.pc);
+            if self.polled.as_ref().is_none_or(is_better) {
                 self.polled = Some((rank, polled(step, lane, access.address(lane), access.bytes)));
             }
         }
@@ -135,6 +139,7 @@ struct Probe<'a> {
     context: Context<'a>,
     code: &'a mut Code,
     observers: Observers,
+    has_slept: bool,
 }
 
 impl Probe<'_> {
@@ -144,7 +149,8 @@ impl Probe<'_> {
 
     /// Runs for some steps or up to the anchor, and says which. Gives `None` if the wave moves.
     fn run(&mut self, steps: u64) -> Option<bool> {
-        let length = Length::Exactly(self.context.steps + steps);
+        let patience = if self.has_slept { SLEEPERS_PATIENCE } else { 1 };
+        let length = Length::Exactly(self.context.steps + steps * patience);
         loop {
             match self.context.turn(self.code, length, Some(&mut self.observers)) {
                 Exit::TimeUp => return Some(false),
@@ -153,7 +159,7 @@ impl Probe<'_> {
                     self.context.group.barrier.completed = u32::MAX;
                 }
                 Exit::Yielded if self.is_at_anchor() => return Some(true),
-                Exit::Yielded => {}
+                Exit::Yielded => self.has_slept = true,
                 Exit::Stopped(reason) if *reason == StopReason::Breakpoint => {
                     self.context.wave.control.over_breakpoint = true;
                 }
@@ -200,8 +206,12 @@ fn attempt(
     wave.control = Control::default();
     let kernel = std::sync::Arc::clone(&group.place.kernel);
     let observers = Observers { list: vec![Box::new(Tracker::default())], ..Observers::default() };
-    let mut probe =
-        Probe { context: Context::new(&mut wave, &mut group, surroundings, 0), code, observers };
+    let mut probe = Probe {
+        context: Context::new(&mut wave, &mut group, surroundings, 0),
+        code,
+        observers,
+        has_slept: false,
+    };
 
     // The outermost loop's instructions are those that are passed least often.
     probe.run(survey)?;

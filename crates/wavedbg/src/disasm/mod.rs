@@ -113,6 +113,7 @@ fn count_waves(options: &Options, images: &[Image]) -> Result<Waves, Box<dyn Err
     }
     let dump = crate::triage::read_dumps(&options.dumps)?;
     let placements = Placements::find(&dump, images, options.load_address);
+    placements.doubt().inspect(|doubt| eprintln!("wavedbg: warning: {doubt}"));
     let mut waves = Waves { total: dump.waves(), ..Waves::default() };
     for group in &dump.groups {
         if let Some(place) = placements.locate(&group.stand) {

@@ -37,6 +37,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> Result<()> {
     )?;
     let Some(first) = report.functions.first() else { return writeln!(out, "<p>No kernel ran.") };
     writeln!(out, "<p class=note>On a simulated {}. These are counts, not times.", first.chip)?;
+    let banks = if report.total.lds.cycles > 0 { "<a href=#banks>LDS banks</a>, or " } else { "" };
+    writeln!(out, "Skip to {banks}<a href=#listing>the instructions</a>.")?;
     totals(&report.total, out)?;
     let functions = report.functions.iter().enumerate().map(|(index, function)| {
         Row::new(&function.counts, format!("<a href=#f{index}>{}</a>", Escaped(&function.name)))
@@ -50,7 +52,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> Result<()> {
         table(out, "Line", busiest.counts.executions, rows)?;
     }
     pictures(report, out)?;
-    writeln!(out, "<h2>Instructions that ran</h2>")?;
+    writeln!(out, "<h2 id=listing>Instructions that ran</h2>")?;
     let hottest = report.instructions().map(|(_, each)| each.counts.executions).max().unwrap_or(0);
     for (index, function) in report.functions.iter().enumerate() {
         writeln!(out, "<h3 id=f{index}>{}</h3>", Escaped(&function.name))?;
@@ -153,7 +155,7 @@ fn pictures(report: &Report, out: &mut dyn Write) -> Result<()> {
     }
     writeln!(
         out,
-        "<h2>LDS banks</h2>\n<p class=note>The worst access of each instruction, the most wasteful first. \
+        "<h2 id=banks>LDS banks</h2>\n<p class=note>The worst access of each instruction, the most wasteful first. \
          <span class=bad>Red</span> lanes want different words of one bank in one phase, and <span class=good>blue</span> \
          ones do not collide. Every other phase is shaded. Point at a lane for its address.\n<div class=pictures>"
     )?;

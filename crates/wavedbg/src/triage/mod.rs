@@ -56,6 +56,7 @@ pub fn main(args: &[OsString]) -> crate::Outcome {
     {
         eprintln!("wavedbg: warning: {NOT_PLACED}");
     }
+    placements.doubt().inspect(|doubt| eprintln!("wavedbg: warning: {doubt}"));
     let evidence = excerpt::Evidence::new(&dump, &images, placements, options.chip);
     let text = Report { dump: &dump, evidence, all: options.all }.render();
     write_out(|out| out.write_all(text.as_bytes()))

@@ -134,6 +134,8 @@ fn a_dumps_waves_are_counted_in_the_file() {
             &format!("\t{:60}\t[  2 waves ( 50 %)]\n", "s_barrier"),
             "\t3 waves in this shader (out of 4 active waves)\n",
         ]);
+        let doubt = "the code is assumed to be loaded at 0x7f0000400000";
+        assert_eq!(listed.stderr.contains(doubt), options.is_empty(), "{listed:#?}");
     }
 }
 

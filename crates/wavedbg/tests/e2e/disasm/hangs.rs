@@ -88,6 +88,27 @@ fn the_debugger_finds_one_wave_spinning_and_three_at_the_barrier() {
 }
 
 #[test]
+fn stuck_waves_rest_until_the_debugger_frees_them() {
+    let commands = [
+        &format!("break {}", place("spins")),
+        "run stuck",
+        "delete",
+        "python import os, signal, threading",
+        "python threading.Timer(2, os.kill, [gdb.selected_inferior().pid, signal.SIGINT]).start()",
+        "continue",
+        "info record",
+        "info waves",
+        "thread apply all -q -s set *(int *) local#0 = 1",
+        "continue",
+    ];
+    let debugged = wavedbg().batch(&optimised_hangs(), &commands);
+    debugged.assert_prints(&["SIGINT", &stuck_waves(), "finished\n"]);
+    let history =
+        Regex::new(r"reaches back (\d+) instructions").unwrap().captures(&debugged.stdout);
+    assert!(history.unwrap()[1].parse::<u64>().unwrap() < 20_000_000, "{debugged:#?}");
+}
+
+#[test]
 fn deadlocks_are_proved_without_a_time_limit() {
     let hangs = [
         ("unreleased", format!("2 waves spin at {} on `lock`; it holds 1\n", place("locks"))),

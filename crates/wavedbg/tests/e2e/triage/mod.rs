@@ -126,6 +126,7 @@ fn the_program_gives_symbols_and_source_lines() {
 
     let wave = |kernel: &str| format!("wave_1: pc={pc:#x} {kernel}(stopped)\n");
     let dumps = [
+        wave(""),
         wave(&format!("(kernel_code_entry={:#x} <stuck(int)>) ", LOADED_AT + entry)),
         wave("")
             + &format!(
@@ -142,8 +143,9 @@ fn the_program_gives_symbols_and_source_lines() {
         wavedbg().args(&["triage", "-", "--program"]).arg(&program).input(dump).finish()
     };
     let line = line_of("tests/programs/waves/hangs.hip", "// spins");
-    for dump in &dumps {
+    for (dump, is_assumed) in dumps.iter().zip([true, false, false, true]) {
         let run = with_program(dump);
+        assert_eq!(run.stderr.contains("is assumed to be loaded"), is_assumed, "{run:#?}");
         Finished { stdout: squeezed(&run.stdout), ..run }.assert_prints(&[
             &format!(" stuck(int)+{} hangs.hip:{line} flat_load_b32 ", load - entry),
             &format!(
