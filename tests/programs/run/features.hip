@@ -251,6 +251,9 @@ static void threads() {
 // It comes before `heap`: once HIP 6 has a listener thread, it waits for it on a child's way out.
 static void forks() {
   int *data = zeros(1), status;
+  OK(hipDeviceSynchronize());
+  // The child's exit handlers would wait for ever on what another thread had half done.
+  EXPECT(!system("while grep -qs '^State:.[RD]' /proc/$PPID/task/*/status; do :; done"));
   fflush(stdout);
   if (fork() == 0) {
     alarm(20);
