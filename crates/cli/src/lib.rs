@@ -114,7 +114,9 @@ impl Console {
         if session.shell.exit_status().is_some() {
             return Ok(());
         }
-        outln!(session, "quit");
+        if std::io::stdin().is_terminal() {
+            outln!(session, "quit");
+        }
         let result = session.execute_typed("quit");
         // Only a person at a terminal can go on after the end of input.
         if !std::io::stdin().is_terminal() && session.shell.exit_status().is_none() {

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use symbols::{LineOffset, Module, Position, Program, Scope, Spec};
 use target::LaunchFile;
 
-use crate::{Engine, Error, Event, Library, Place, Result};
+use crate::{Breakpoint, Engine, Error, Event, Library, Place, Result};
 
 #[derive(Default)]
 pub struct Files {
@@ -219,12 +219,31 @@ impl Engine {
         }
     }
 
+    /// Until the dynamic linker's next change, or `read_libraries`.
+    pub fn forget_libraries(&mut self) {
+        self.unload_where(|origin| matches!(origin, Origin::Host(_)));
+        self.files_changed();
+    }
+
+    pub fn read_libraries(&mut self) -> Result<()> {
+        self.inferior.host.as_ref().ok_or(Error::NotRunning)?;
+        self.update_libraries().map(drop)
+    }
+
     /// Follows the dynamic linker's list.
     pub(crate) fn update_libraries(&mut self) -> Result<Changes> {
         let libraries = self.inferior.host()?.libraries()?;
         let unloaded = self.unload_where(
             |origin| matches!(origin, Origin::Host(library) if !libraries.contains(library)),
         );
+        let addresses = |it: Breakpoint| it.locations.into_iter().map(|it| it.place.address);
+        for Library { name, text, .. } in &unloaded {
+            if self.breakpoints().into_iter().flat_map(addresses).any(|it| text.contains(&it)) {
+                self.warn(format!(
+                    "Temporarily disabling breakpoints for unloaded shared library \"{name}\""
+                ));
+            }
+        }
         let mut changes = Changes { loaded: Vec::new(), unloaded };
         for library in libraries {
             let origin = Origin::Host(library.clone());

@@ -58,6 +58,7 @@ impl Signal {
     }
 
     pub fn from_name(name: &str) -> Option<Self> {
+        let name = if name == "SIGPOLL" { "SIGIO" } else { name };
         Self::all().find(|signal| signal.to_string() == name)
     }
 

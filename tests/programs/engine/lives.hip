@@ -9,9 +9,8 @@
 __device__ volatile int released;
 
 __global__ void spin(volatile int *started) {
-  *started = 1;
-  while (!released) // waiting
-    ;
+  while (!released)
+    *started = 1; // waiting
 }
 
 __global__ void talk() {
@@ -47,7 +46,7 @@ int squared(int value) {
 
 void linger() {
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
-  alarm(300);
+  alarm(120);
   volatile int *started = shared_cell(0);
   spin<<<2, 64>>>(started);
   while (!*started) hipStreamQuery(0), usleep(1000);

@@ -6,22 +6,32 @@ use machine::gpu::Access;
 
 use super::create::FirstConditions;
 use super::{catch, command, dprintf};
-use crate::{NumberList, Result, Session, Shell, Style, Table, data, outln, script, stack};
+use crate::{
+    Class, Command, NumberList, Result, Session, Shell, Style, Table, data, outln, script, stack,
+};
 
 pub(super) fn register(shell: &Shell) {
     shell.add(
         command(
             "info breakpoints",
-            |session, list| show(session, list, "breakpoint", |_| true),
+            |session, list| show(session, list, "breakpoint", session.engine.breakpoints()),
             "List breakpoints, watchpoints and catchpoints.\nUsage: info breakpoints [NUMBER]...",
         )
         .aliases(&["info b"]),
     );
-    let is_watchpoint =
-        |breakpoint: &Breakpoint| matches!(breakpoint.kind, BreakpointKind::Watch { .. });
+    let all = |session: &mut Session, number: &str| {
+        let mut all = [session.engine.breakpoints(), session.engine.hidden_breakpoints()].concat();
+        all.retain(|it| number.is_empty() || it.id.to_string() == number);
+        show(session, "", "breakpoint", all)
+    };
+    let help = "List breakpoints, with the hidden ones of scripts.\nUsage: maintenance info breakpoints [NUMBER]";
+    shell.add(Command::new("maintenance info breakpoints", Class::Internals, all, help));
     shell.add(command(
         "info watchpoints",
-        move |session, list| show(session, list, "watchpoint", is_watchpoint),
+        |session, list| {
+            let watchpoints = session.engine.breakpoints().into_iter().filter(is_watchpoint);
+            show(session, list, "watchpoint", watchpoints.collect())
+        },
         "List watchpoints.\nUsage: info watchpoints [NUMBER]...",
     ));
 }
@@ -50,13 +60,13 @@ pub fn disposition_word(breakpoint: &Breakpoint) -> &'static str {
     }
 }
 
-fn show(session: &mut Session, list: &str, noun: &str, wanted: fn(&Breakpoint) -> bool) -> Result {
+fn is_watchpoint(breakpoint: &Breakpoint) -> bool {
+    matches!(breakpoint.kind, BreakpointKind::Watch { .. })
+}
+
+fn show(session: &mut Session, list: &str, noun: &str, mut breakpoints: Vec<Breakpoint>) -> Result {
     let numbers = NumberList::parse(session, list)?;
-    let mut breakpoints = session.engine.breakpoints();
-    breakpoints.retain(|breakpoint| {
-        wanted(breakpoint)
-            && (numbers.is_empty() || numbers.contains(breakpoint.id.0.unsigned_abs().into()))
-    });
+    breakpoints.retain(|it| numbers.is_empty() || numbers.contains(it.id.0.unsigned_abs().into()));
     if breakpoints.is_empty() {
         match (noun, list) {
             ("breakpoint", "") => outln!(session, "No breakpoints or watchpoints."),
@@ -66,12 +76,14 @@ fn show(session: &mut Session, list: &str, noun: &str, wanted: fn(&Breakpoint) -
         }
         return Ok(());
     }
+    // As in GDB, a watchpoint makes room for an address that it does not show.
+    let is_wide = session.engine.is_live() && breakpoints.iter().any(is_watchpoint);
     let mut table = Table::new(&[
         ("Num", 7),
         ("Type", 14),
         ("Disp", 4),
         ("Enb", 3),
-        ("Address", 18),
+        ("Address", if is_wide { 18 } else { 10 }),
         ("What", 0),
     ]);
     for breakpoint in &breakpoints {

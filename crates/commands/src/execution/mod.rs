@@ -3,6 +3,7 @@
 mod announce;
 mod environment;
 mod motion;
+mod proc;
 mod process;
 mod settings;
 mod signals;
@@ -17,6 +18,7 @@ use crate::{Class, Command, Result, Session, Shell};
 pub(crate) fn register(shell: &Shell) {
     environment::register(shell);
     motion::register(shell);
+    proc::register(shell);
     process::register(shell);
     settings::register(shell);
     signals::register(shell);

@@ -3,7 +3,9 @@
 use engine::{Cause, Start};
 
 use super::{command, inferior, require_process, split_background};
-use crate::{Class, Command, Result, Session, Shell, Style, bail, breakpoints, complete, outln};
+use crate::{
+    Class, Command, NumberList, Result, Session, Shell, Style, bail, breakpoints, complete, outln,
+};
 
 pub(super) fn register(shell: &Shell) {
     let starter = |name, start, help: &str| {
@@ -36,6 +38,21 @@ pub(super) fn register(shell: &Shell) {
     let help = "Read the registers and unwind the frames afresh.";
     shell.add(Command::new("maintenance flush register-cache", Class::Internals, flush, help));
     shell.add(command("kill", kill, "End the program.").aliases(&["k"]));
+    for (name, deed) in
+        [("kill", end_program as fn(&mut Session, &str) -> Result), ("detach", detach)]
+    {
+        let handler = move |session: &mut Session, list: &str| {
+            if list.is_empty() {
+                bail!("Requires argument (inferior id(s) to {name})");
+            }
+            match NumberList::parse(session, list)?.contains(1) {
+                true => deed(session, ""),
+                false => bail!("Inferior ID {list} not known."),
+            }
+        };
+        let help = format!("The same as \"{name}\", with no question.\nUsage: {name} inferiors 1");
+        shell.add(command(&format!("{name} inferiors"), handler, &help));
+    }
     shell.add(
         command(
             "attach",
@@ -101,6 +118,10 @@ fn kill(session: &mut Session, _: &str) -> Result {
     if !session.query("Kill the program being debugged?")? {
         bail!("Not confirmed.");
     }
+    end_program(session, "")
+}
+
+fn end_program(session: &mut Session, _: &str) -> Result {
     let pid = session.engine.pid();
     session.engine.kill()?;
     session.deliver_events();
@@ -125,7 +146,13 @@ fn attach(session: &mut Session, arguments: &str) -> Result {
     if session.is_interactive() {
         outln!(session, "Attaching to {}", program_and_process(session, pid));
     }
+    let knew_program = session.engine.program_path().is_some();
     session.engine.attach(pid)?;
+    if let Some(path) =
+        session.engine.program_path().filter(|_| !knew_program && session.is_interactive())
+    {
+        outln!(session, "Reading symbols from {}...", session.styled(Style::File, path.display()));
+    }
     if background {
         session.deliver_events();
         let request = engine::Motion::Continue.into();

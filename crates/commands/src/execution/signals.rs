@@ -74,7 +74,7 @@ fn parse_range(word: &str) -> Result<Vec<Signal>> {
     }
     let (first, last) = word.split_once('-').unwrap_or((word, word));
     let (Ok(first), Ok(last)) = (first.parse::<i64>(), last.parse::<i64>()) else {
-        bail!("Unrecognized flag word \"{word}\".");
+        bail!("Unrecognized or ambiguous flag word: \"{word}\".");
     };
     (first.min(last)..=first.max(last)).map(numbered).collect()
 }

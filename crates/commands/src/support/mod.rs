@@ -3,6 +3,7 @@
 mod alias;
 pub(crate) mod functions;
 mod help;
+mod inert;
 pub(crate) mod logging;
 mod program;
 mod settings;
@@ -11,7 +12,7 @@ mod system;
 pub use program::leave;
 pub use settings::{VERSION, version_text};
 
-use crate::{Class, Command, Result, Session, Shell, complete};
+use crate::{Class, Command, Result, Session, Shell, complete, outln};
 
 type Handler = fn(&mut Session, &str) -> Result;
 
@@ -34,10 +35,17 @@ pub(crate) fn register(shell: &Shell) {
         "Print the debugger's tables.",
     ));
     shell.add(Command::prefix("target", Class::Running, "Choose what to debug."));
+    shell.add(Command::new(
+        "target native",
+        Class::Running,
+        native,
+        "Debug processes of this machine, as is the default.",
+    ));
     help::register(shell);
     alias::register(shell);
     program::register(shell);
     settings::register(shell);
+    inert::register(shell);
     logging::register(shell);
     shell.add(
         command(
@@ -76,4 +84,9 @@ pub(crate) fn register(shell: &Shell) {
         .no_repeat(),
     );
     shell.add(Command::new("pwd", Class::Files, system::pwd, "Print the working directory."));
+}
+
+fn native(session: &mut Session, _: &str) -> Result {
+    outln!(session, "Done.  Use the \"run\" command to start a process.");
+    Ok(())
 }

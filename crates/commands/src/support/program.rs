@@ -1,6 +1,8 @@
 //! Choosing the program to debug, and leaving it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use symbols::Section;
 
 use super::command;
 use crate::{
@@ -20,6 +22,24 @@ pub(super) fn register(shell: &Shell) {
         .completer(complete::filename)
         .no_repeat(),
     );
+    shell.add(
+        Command::new(
+            "info files",
+            Class::Files,
+            info_files,
+            "List the sections of the program and its libraries.",
+        )
+        .aliases(&["info target"]),
+    );
+    let forget_libraries = |session: &mut Session, _: &str| {
+        session.engine.forget_libraries();
+        Ok(())
+    };
+    let help = "Forget the symbols of the host's libraries, until the next one is loaded.";
+    shell.add(Command::new("nosharedlibrary", Class::Files, forget_libraries, help));
+    let read_libraries = |session: &mut Session, _: &str| Ok(session.engine.read_libraries()?);
+    let help = "Read the symbols of the host's libraries again, after \"nosharedlibrary\".";
+    shell.add(Command::new("sharedlibrary", Class::Files, read_libraries, help));
     shell.add(
         command("quit", quit, "Leave the debugger.\nUsage: quit [STATUS]").aliases(&["q", "exit"]),
     );
@@ -94,6 +114,24 @@ impl Session<'_> {
         }
         Ok(())
     }
+}
+
+fn info_files(session: &mut Session, _: &str) -> Result {
+    let modules = session.engine.program().modules();
+    let Some(first) = modules.first() else { return Ok(()) };
+    let executable =
+        modules.iter().find(|it| session.engine.program_path() == Some(Path::new(it.name())));
+    let main = executable.unwrap_or(first);
+    let kind = if main.is_gpu() { "elf64-amdgpu" } else { "elf64-x86-64" };
+    outln!(session, "Symbols from \"{}\".\nLocal exec file:", main.name());
+    outln!(session, "\t`{}', file type {kind}.\n\tEntry point: {:#x}", main.name(), main.entry());
+    for module in std::iter::once(main).chain(modules.iter().filter(|it| *it != main)) {
+        let owner = if module == main { String::new() } else { format!(" in {}", module.name()) };
+        for Section { name, range, .. } in module.sections() {
+            outln!(session, "\t{:#018x} - {:#018x} is {name}{owner}", range.start, range.end);
+        }
+    }
+    Ok(())
 }
 
 fn quit(session: &mut Session, arguments: &str) -> Result {

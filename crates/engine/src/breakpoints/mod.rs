@@ -104,6 +104,12 @@ impl Engine {
         shown.map(|(_, record)| record.public.clone()).collect()
     }
 
+    /// Those that scripts and front ends have made for themselves, from -1 down.
+    pub fn hidden_breakpoints(&self) -> Vec<Breakpoint> {
+        let hidden = self.breakpoints.records.range(..BreakpointId(0)).rev();
+        hidden.map(|(_, record)| record.public.clone()).collect()
+    }
+
     /// "No breakpoint number N." if there is none.
     pub fn breakpoint(&self, id: BreakpointId) -> Result<&Breakpoint> {
         Ok(&self.breakpoints.get(id)?.public)
@@ -243,12 +249,16 @@ impl Engine {
         }
     }
 
-    /// Deletes the watchpoints on a thread's frames, registers, LDS or scratch.
+    /// Deletes the watchpoints that mean nothing without a thread's frames, registers or scratch.
     pub(crate) fn drop_watchpoints_of(&mut self, thread: ThreadId) {
         let is_watching =
             |record: &Record| record.watcher.as_ref().is_some_and(|it| it.thread() == Some(thread));
         for id in self.breakpoints.those(is_watching) {
             if !self.control.is_ending() {
+                if self.edit(id, Self::outlive_wave).unwrap_or(false) {
+                    self.modified(id);
+                    continue;
+                }
                 self.notice(format!(
                     "\nWatchpoint {id} deleted because the program has left the block in\n\
                      which its expression is valid."

@@ -8,7 +8,7 @@ mod forecast;
 
 use std::rc::Rc;
 
-use machine::gpu::{Access, Watch, WatchId};
+use machine::gpu::{Access, Dim3, DispatchId, Watch, WatchId, Wave};
 use machine::{Address, LaneMask, Register, Space};
 use symbols::{Kind, Module, Scope};
 use values::{Expression, Value};
@@ -53,6 +53,8 @@ struct Owner {
     frame: Option<FrameId>,
     /// Where that frame returns to.
     exit: Option<u64>,
+    /// A wave's work-group.
+    group: Option<(DispatchId, Dim3)>,
 }
 
 /// An access to watched memory.
@@ -127,6 +129,10 @@ fn read(subject: &Subject, mut context: Context) -> Reading {
     Reading { value, route, contents, registers, uses_registers }
 }
 
+fn group_of(wave: &Wave) -> (DispatchId, Dim3) {
+    (wave.dispatch, wave.group)
+}
+
 fn is_same(old: Option<&Value>, new: Option<&Value>) -> bool {
     match (old, new) {
         (Some(old), Some(new)) => old.has_same_contents(new),
@@ -187,8 +193,9 @@ impl Engine {
 
     fn owner(&mut self, block: Option<&symbols::Block>) -> Result<Owner> {
         let selected = self.focus()?;
-        let mut owner =
-            Owner { thread: selected.thread, lane: selected.lane, frame: None, exit: None };
+        let Focus { thread, lane, .. } = selected;
+        let group = self.threads.get(thread)?.wave().map(group_of);
+        let mut owner = Owner { thread, lane, frame: None, exit: None, group };
         if let Some(block) = block {
             let Some(focus) = self.frame_executing(selected, block) else {
                 return refuse("No frame is currently executing in this block.");
@@ -221,6 +228,31 @@ impl Engine {
             return refuse("Expression cannot be implemented with read/access watchpoint.");
         }
         Ok(())
+    }
+
+    /// A wave has ended, but `out[7]` or `tile[3]` is still there for the other waves to access.
+    /// Says whether the watchpoint goes on, with the memory that its expression named last.
+    pub(super) fn outlive_wave(&mut self, record: &mut Record) -> bool {
+        let Some(watcher) = &mut record.watcher else { return false };
+        let (Some(owner @ Owner { group: Some(group), .. }), Some(value)) =
+            (watcher.owner, &watcher.value)
+        else {
+            return false;
+        };
+        let Some(address) = value.address().map(Address::resolve_generic) else { return false };
+        let neighbours = self.threads.those(|it| it.wave().map(group_of) == Some(group));
+        watcher.owner = match (address.space, neighbours.first()) {
+            (Space::Global, _) => None,
+            (Space::Local, Some(&thread)) => {
+                Some(Owner { thread, frame: None, exit: None, ..owner })
+            }
+            _ => return false,
+        };
+        watcher.subject = Subject::Memory(Value::at(value.ty().clone(), address));
+        if let BreakpointKind::Watch { by_location, .. } = &mut record.public.kind {
+            *by_location = true;
+        }
+        true
     }
 
     /// After modules came or went.
@@ -405,6 +437,13 @@ impl Engine {
         thread: ThreadId,
         trigger: Option<&Trigger>,
     ) -> Result<Vec<Hit>> {
+        let is_anothers = |it: &Record| {
+            it.watcher.as_ref().and_then(Watcher::thread).is_some_and(|it| it != thread)
+        };
+        if trigger.is_some() && self.breakpoints.records.values().any(is_anothers) {
+            // Its wave may have ended, of which there is no word.
+            self.update_waves()?;
+        }
         let mut hits = Vec::new();
         for id in self.breakpoints.those(|it| it.watcher.is_some() && it.public.options.enabled) {
             let Ok(Some(watcher)) = self.breakpoints.get(id).map(|it| it.watcher.as_ref()) else {

@@ -110,7 +110,7 @@ impl Engine {
     /// At most `limit` frames of `focus`'s lane, from its level outwards.
     pub fn backtrace(&mut self, focus: Focus, limit: usize) -> Result<Backtrace> {
         let mut backtrace = Backtrace { frames: Vec::new(), more: false, failure: None };
-        for level in focus.level.. {
+        for level in focus.level..self.settings.backtrace_limit.unwrap_or(usize::MAX) {
             match self.frame(focus.at_level(level)) {
                 Ok(_) if backtrace.frames.len() == limit => backtrace.more = true,
                 Ok(frame) => {

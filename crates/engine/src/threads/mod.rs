@@ -234,14 +234,14 @@ impl Engine {
         let Some(gpu) = &mut self.inferior.gpu else { return Ok(()) };
         let waves = gpu.waves()?;
         let resident: FxHashSet<WaveId> = waves.iter().map(|wave| wave.id).collect();
-        let is_gone = |wave: &Wave| !resident.contains(&wave.id);
-        for id in self.threads.those(|entry| entry.wave().is_some_and(is_gone)) {
-            self.remove_thread(id)?;
-        }
         for wave in waves {
             if self.threads.find(Native::Wave(wave.id)).is_none() {
                 self.add_wave(wave)?;
             }
+        }
+        let is_gone = |wave: &Wave| !resident.contains(&wave.id);
+        for id in self.threads.those(|entry| entry.wave().is_some_and(is_gone)) {
+            self.remove_thread(id)?;
         }
         self.threads.kernels.retain(|_, kernel| Rc::strong_count(kernel) > 1);
         self.threads.prune_above = 2 * self.threads.count();

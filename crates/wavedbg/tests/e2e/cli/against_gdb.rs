@@ -145,6 +145,7 @@ frame level 9
 frame apply all -s print value
 frame apply level 1-2 -q print value
 frame apply -1 -c print value
+frame 1
 set backtrace limit 2
 bt
 thread name first

@@ -111,7 +111,7 @@ fn reads_are_watched_in_registers_and_past_the_debug_registers() {
         .assert_prints(&[
             "watchpoint 2: table\n\nValue = {words = {0, 0, 0, 0, 0}}",
             "watchpoint 3: $rdi\n\nValue = 3\n",
-            " tail (n=",
+            "tail (n=3)",
         ]);
 }
 
@@ -227,8 +227,8 @@ fn no_thread_misses_a_breakpoint() {
 fn a_child_runs_free_and_an_exec_is_followed() {
     debug(&["break factorial", "catch fork", "run family", "continue", "backtrace"]).assert_prints(
         &[
-            "[Detaching after fork from child process ",
             "Catchpoint 2 (forked process ",
+            "[Detaching after fork from child process ",
             "child gave 6",
             "is executing new program: ",
             "Breakpoint 1, factorial (n=4)",
@@ -267,6 +267,20 @@ fn the_programs_own_trap_stops_it_once() {
     debug(&["run trap", "continue"]).assert_prints(&["signal SIGTRAP", "exited normally]"]);
     debug(&[&at("break", "own trap"), "run trap", "continue"])
         .assert_prints(&["Breakpoint 1, ", "exited normally]"]);
+}
+
+#[test]
+fn the_process_and_its_files_are_described() {
+    debug(&["break walk", "run walk", "info proc all", "info files", "kill inferiors 1"])
+        .assert_prints(&[
+            "host walk'\ncwd = '/",
+            "r-xp   /",
+            "TracerPid:",
+            "Entry point: 0x5",
+            " is .text\n",
+            " is .text in /",
+            "killed]",
+        ]);
 }
 
 #[test]

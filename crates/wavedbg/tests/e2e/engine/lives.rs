@@ -99,7 +99,7 @@ fn start_spinning(arguments: &[&str]) -> (Child, BufReader<ChildStdout>, String)
 fn the_waves_of_wavedbg_run_can_be_attached_to() {
     let (mut runner, output, pid) = start_spinning(&["run"]);
     let attach = format!("attach {pid}");
-    let waiting = super::at("break", SOURCE, "waiting");
+    let waiting = format!("break lives.hip:{}", testkit::line_of(SOURCE, "// waiting"));
     debug(&[&attach, "info threads", &waiting, "continue", "print blockDim.x"]).assert_prints(&[
         "(0,0,0)/0 \"spin\"",
         "(1,0,0)/0 \"spin\"",
@@ -131,7 +131,7 @@ fn a_program_that_is_killed_at_a_stop_ends_cleanly() {
         "break square",
         "run square",
         "python import os; os.kill(gdb.selected_inferior().pid, 9)",
-        "next",
+        "continue",
         "run",
     ])
     .assert_prints(&["Program terminated with signal SIGKILL", "hit Breakpoint 1"]);

@@ -141,6 +141,12 @@ fn reads_of_lds_and_registers_are_watched() {
 }
 
 #[test]
+fn a_watchpoint_on_global_memory_outlives_the_wave_that_named_it() {
+    debug(&[&at("tbreak", "parity"), "run branches 400", "watch out[50001]", "continue"])
+        .assert_prints(&["(390,0,0)[81,0,0])]", "-location out[50001]", "New value = 150003"]);
+}
+
+#[test]
 fn a_device_variable_can_be_watched_before_its_code_is_loaded() {
     debug(&["watch total", "run branches", "run"]).assert_prints(&["New value = -70"; 2]);
 }

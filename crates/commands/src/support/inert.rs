@@ -1,0 +1,60 @@
+//! GDB's settings that have nothing to act on here. Init files and editors set them all the same.
+
+use crate::{Setting, SettingKind, SettingValue, Shell};
+
+pub(super) fn register(shell: &Shell) {
+    let help = |reason: &str| format!("a value that only GDB uses.\nIt changes nothing: {reason}.");
+    let switch = |name, default, reason| Setting::boolean(name, default, &help(reason));
+    let choice =
+        |name, choices: &[&str], reason| Setting::choice(name, choices, choices[0], &help(reason));
+    let limit = SettingKind::Limit { unlimited_as: -1 };
+    let settings = [
+        switch("auto-solib-add", true, "a library's symbols are read as they are needed")
+            .shows("Autoloading of shared library symbols is {}."),
+        switch("backtrace past-entry", false, "a stack ends at the entry point")
+            .shows("Whether backtraces should continue past the entry point is {}."),
+        switch("breakpoint always-inserted", false, "breakpoints always stay in the program")
+            .shows("Always inserted breakpoint mode is {}."),
+        switch("breakpoint auto-hw", true, "no breakpoint needs a debug register")
+            .shows("Automatic usage of hardware breakpoints is {}."),
+        choice(
+            "breakpoint condition-evaluation",
+            &["auto", "host", "target"],
+            "the debugger evaluates conditions",
+        )
+        .shows("Breakpoint condition evaluation mode is {}."),
+        switch("code-cache", true, "memory is read afresh")
+            .shows("Cache use for code accesses is {}."),
+        switch("stack-cache", true, "memory is read afresh")
+            .shows("Cache use for stack accesses is {}."),
+        Setting::integer(
+            "complaints",
+            0,
+            &help("bad debug information shows in the value that needs it"),
+        )
+        .shows("Max number of complaints about incorrect symbols is {}."),
+        Setting::filename("data-directory", "", &help("all of wavedbg's data is in its binary"))
+            .shows("GDB's data directory is \"{}\"."),
+        choice("follow-exec-mode", &["same", "new"], "there is one inferior")
+            .shows("Follow exec mode is \"{}\"."),
+        switch("schedule-multiple", false, "there is one inferior")
+            .shows("Resuming the execution of threads of all processes is {}."),
+        choice("host-charset", &["auto", "UTF-8", "ASCII"], "the output is UTF-8")
+            .shows("The host character set is \"{}; currently UTF-8\"."),
+        choice("target-wide-charset", &["auto", "UTF-32"], "a character's size tells its encoding")
+            .shows("The target wide character set is \"{}; currently UTF-32\"."),
+        switch("logging debugredirect", false, "there is no debug output")
+            .shows("Whether debug output goes only to the log file is {}."),
+        choice("print symbol-loading", &["full", "brief", "off"], "libraries load silently")
+            .shows("Printing of symbol loading messages is \"{}\"."),
+        Setting::new(
+            "remotetimeout",
+            limit,
+            SettingValue::Integer(2),
+            &help("there are no remote targets"),
+        )
+        .shows("Timeout limit to wait for target to respond is {}."),
+        switch("verbose", false, "there is no more to say").shows("Verbosity is {}."),
+    ];
+    settings.into_iter().for_each(|setting| shell.add_setting(setting));
+}
