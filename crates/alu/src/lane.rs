@@ -6,6 +6,7 @@ use machine::LaneMask;
 
 use crate::float::{self, DEFAULT_NAN, Exact, Format, Rounded, Rounding};
 use crate::operation::{Detail, Source};
+use crate::sequence::Cursor;
 use crate::types::Type;
 use crate::{Exceptions, LANES, Mode, Operation, Registers};
 
@@ -32,7 +33,19 @@ pub struct PerLane {
 
 /// The kernel of a per-lane function, and where vector kernels go in an unusual mode.
 #[inline(never)]
-pub fn run(operation: &Operation, registers: &mut Registers) -> Exceptions {
+pub fn run(cursor: Cursor, registers: &mut Registers) -> Exceptions {
+    run_one(cursor.operation(), registers) | cursor.proceed(registers)
+}
+
+/// Where vector kernels go when they have doubts about `lanes`. The other active lanes are done,
+/// and gave `flags`.
+#[cold]
+#[inline(never)]
+pub fn take_over(cursor: Cursor, registers: &mut Registers, lanes: u64, flags: u64) -> Exceptions {
+    finish(cursor.operation(), registers, lanes, flags) | cursor.proceed(registers)
+}
+
+fn run_one(operation: &Operation, registers: &mut Registers) -> Exceptions {
     if registers.mode.has(Mode::INDEXING) {
         return operation.run_indexed(registers);
     }
@@ -86,7 +99,7 @@ fn run_and_flush(operation: &Operation, rules: &PerLane, registers: &mut Registe
 
 /// Computes `lanes`. The other active lanes are done, and gave `flags`.
 #[inline(never)]
-pub fn finish(
+fn finish(
     operation: &Operation,
     registers: &mut Registers,
     lanes: u64,
@@ -119,7 +132,7 @@ pub fn finish(
         }
     }
     registers.new_nans |= lane.new_nans.get();
-    operation.write_flags(registers, operation.active_lanes(registers), flags);
+    operation.write_flags(registers, operation.wave64, operation.active_lanes(registers), flags);
     let raised = lane.raised.get() & registers.mode.enabled();
     registers.exceptions |= raised;
     raised

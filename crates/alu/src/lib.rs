@@ -1,7 +1,7 @@
 //! What each arithmetic instruction computes, over all lanes at once.
 //!
-//! [`compile`] turns a decoded instruction into an [`Operation`], once; running that is one
-//! indirect call.
+//! [`compile`] turns a decoded instruction into a [`Sequence`] of operations, once. Running that
+//! costs one indirect jump for each, and the sequences of neighbouring instructions can be joined.
 //!
 //! - `vector` and `scalar` say what each instruction means, without its modifiers.
 //! - `lower` resolves operands, and turns modifiers into steps before and after the meaning.
@@ -19,18 +19,20 @@ mod operation;
 mod registers;
 mod routing;
 mod scalar;
+mod sequence;
 mod simd;
 mod types;
 mod vector;
 
 pub use lower::compile_for;
 pub use mode::{Exceptions, Mode};
-pub use operation::Operation;
+use operation::Operation;
 pub use registers::{LANES, Registers, Row};
 pub use routing::Routing;
+pub use sequence::Sequence;
 pub use simd::Cpu;
 
 /// Prepares an instruction that touches registers only. Any other gives `None`.
-pub fn compile(instruction: &isa::Instruction) -> Option<Operation> {
+pub fn compile(instruction: &isa::Instruction) -> Option<Sequence> {
     compile_for(Cpu::best(), instruction)
 }

@@ -1,15 +1,16 @@
-//! An instruction made ready to run.
+//! One step of an instruction, made ready to run.
 
 use std::fmt;
 use std::sync::Arc;
 
 use crate::lane::PerLane;
 use crate::registers::spare;
+use crate::sequence::{self, Cursor};
 use crate::{Exceptions, LANES, Mode, Registers};
 
 /// The code of an operation. It is unsafe to call on a processor without the features that it was
 /// compiled for, and with rows past the spare ones.
-pub type Kernel = unsafe fn(&Operation, &mut Registers) -> Exceptions;
+pub type Kernel = unsafe fn(Cursor, &mut Registers) -> Exceptions;
 
 /// An instruction, or one step of one, with its operands resolved.
 #[derive(Clone)]
@@ -38,16 +39,14 @@ type Closure = dyn Fn(&Operation, &mut Registers) + Send + Sync;
 pub enum Detail {
     None,
     Lanes(Arc<PerLane>),
-    Steps(Arc<[Operation]>),
     Closure(Arc<Closure>),
 }
 
 impl Operation {
-    /// Runs the instruction, and returns the exceptions that it raised and MODE enables.
+    /// Runs it alone, and returns the exceptions that it raised and MODE enables.
     #[inline(always)]
-    pub fn run(&self, registers: &mut Registers) -> Exceptions {
-        // SAFETY: lowering picks kernels that this processor runs, and rows within the file.
-        unsafe { (self.kernel)(self, registers) }
+    pub(crate) fn run(&self, registers: &mut Registers) -> Exceptions {
+        sequence::run(std::slice::from_ref(self), registers)
     }
 
     pub(crate) fn new(kernel: Kernel, wave64: bool) -> Self {
@@ -72,16 +71,6 @@ impl Operation {
         Self { detail: Detail::Closure(Arc::new(body)), ..Self::new(run_closure, wave64) }
     }
 
-    /// An operation that runs `steps` in order.
-    pub(crate) fn sequence(steps: Vec<Operation>) -> Self {
-        match <[Self; 1]>::try_from(steps) {
-            Ok([only]) => only,
-            Err(steps) => {
-                Self { detail: Detail::Steps(steps.into()), ..Self::new(run_steps, false) }
-            }
-        }
-    }
-
     #[inline(always)]
     pub(crate) fn active_lanes(&self, registers: &Registers) -> u64 {
         registers.mask(self.exec, self.wave64)
@@ -89,9 +78,15 @@ impl Operation {
 
     /// Writes the flags that the lanes gave. Inactive lanes give zero.
     #[inline(always)]
-    pub(crate) fn write_flags(&self, registers: &mut Registers, active: u64, flags: u64) {
+    pub(crate) fn write_flags(
+        &self,
+        registers: &mut Registers,
+        wave64: bool,
+        active: u64,
+        flags: u64,
+    ) {
         let flags = if self.inverts { !flags } else { flags };
-        registers.set_mask(self.scalar_target, self.wave64, flags & active);
+        registers.set_mask(self.scalar_target, wave64, flags & active);
     }
 
     fn is_indexable(&self) -> bool {
@@ -118,27 +113,15 @@ impl fmt::Debug for Operation {
     }
 }
 
-fn run_steps(operation: &Operation, registers: &mut Registers) -> Exceptions {
-    let mut raised = Exceptions::NONE;
-    if let Detail::Steps(steps) = &operation.detail {
-        if let [first, second] = &**steps {
-            return first.run(registers) | second.run(registers);
-        }
-        for step in steps.iter() {
-            raised |= step.run(registers);
-        }
-    }
-    raised
-}
-
-fn run_closure(operation: &Operation, registers: &mut Registers) -> Exceptions {
+fn run_closure(cursor: Cursor, registers: &mut Registers) -> Exceptions {
+    let operation = cursor.operation();
     if registers.mode.has(Mode::INDEXING) && operation.is_indexable() {
-        return operation.run_indexed(registers);
+        return operation.run_indexed(registers) | cursor.proceed(registers);
     }
     if let Detail::Closure(body) = &operation.detail {
         body(operation, registers);
     }
-    Exceptions::NONE
+    cursor.proceed(registers)
 }
 
 /// Where a value of one or two words is: in rows, or else the same in all lanes.

@@ -18,7 +18,7 @@ pub struct Row(pub [u32; LANES]);
 /// A new file holds zeros, and costs only the pages that are touched. No instruction depends on
 /// what an earlier wave left in it, so one file can serve wave after wave without being cleared.
 #[derive(Clone, Debug)]
-#[repr(C)]
+#[repr(C, align(64))]
 pub struct Registers {
     rows: Rows,
     pub scc: bool,

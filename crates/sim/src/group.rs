@@ -224,6 +224,7 @@ pub(crate) fn lds_range(lds: &[u8], address: u64, bytes: usize) -> Option<std::o
     Some(address as usize..end)
 }
 
+#[repr(align(64))] // Threads must not share its cache lines.
 pub(crate) struct Group {
     pub shared: Shared,
     /// May be longer than the group: register files are kept for the next one.
@@ -236,16 +237,17 @@ pub(crate) struct Group {
 
 impl Group {
     /// Starts a group, in the storage of one that has ended if there is any. Registers and LDS
-    /// keep what that one left, as on hardware, unless `cleared`.
+    /// keep what that one left, as on hardware, unless `cleared`, and `place` gets its placement.
     #[inline]
-    pub fn start(place: Placement, spare: Option<Box<Self>>, cleared: bool) -> Box<Self> {
+    pub fn start(place: &mut Placement, spare: Option<Box<Self>>, cleared: bool) -> Box<Self> {
         let mut group = match spare {
             Some(mut group) => {
-                group.shared.place = place;
+                std::mem::swap(&mut group.shared.place, place);
                 group
             }
             None => {
-                let shared = Shared { place, lds: Vec::new(), barrier: Barrier::default() };
+                let (place, barrier) = (place.clone(), Barrier::default());
+                let shared = Shared { place, lds: Vec::new(), barrier };
                 Box::new(Self { shared, waves: Vec::new(), stopped: 0, saved: None })
             }
         };

@@ -7,6 +7,8 @@
 mod error;
 mod event;
 mod execute;
+#[cfg(test)]
+mod fixture;
 mod group;
 mod hang;
 mod history;

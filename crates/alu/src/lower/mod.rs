@@ -18,10 +18,10 @@ use crate::registers::spare;
 use crate::simd::Cpu;
 use crate::types::Type;
 use crate::vector::Definition;
-use crate::{Operation, Registers, matrix, scalar};
+use crate::{Operation, Registers, Sequence, matrix, scalar};
 
 /// As [`crate::compile`], for a particular kind of host processor.
-pub fn compile_for(cpu: Cpu, instruction: &Instruction) -> Option<Operation> {
+pub fn compile_for(cpu: Cpu, instruction: &Instruction) -> Option<Sequence> {
     assert!(Cpu::available().contains(&cpu), "this processor lacks {cpu:?}");
     let mut plan = Plan::new(instruction, cpu);
     let name = instruction.op.name();
@@ -34,7 +34,7 @@ pub fn compile_for(cpu: Cpu, instruction: &Instruction) -> Option<Operation> {
     } else {
         plan.vector(name.strip_prefix("v_")?)?;
     }
-    Some(Operation::sequence(plan.steps))
+    Some(Sequence(plan.steps))
 }
 
 /// The steps of one instruction, as they are put together.
@@ -125,7 +125,7 @@ impl<'a> Plan<'a> {
             inverts: definition.inverts,
             detail: rules.map_or(Detail::None, |rules| Detail::Lanes(Arc::new(rules))),
             ..Operation::new(
-                kernels.map_or(lane::run, |kernels| kernels.on(self.cpu)),
+                kernels.map_or(lane::run, |kernels| kernels.on(self.cpu, self.wave64())),
                 self.wave64(),
             )
         }

@@ -13,10 +13,19 @@ impl Product {
     pub(crate) fn into_operation(self, cpu: Cpu) -> Operation {
         Operation::closure(false, move |_, registers| match cpu {
             Cpu::Portable => self.run(registers),
-            // SAFETY: operations are compiled for these only where the processor has AVX2 and FMA.
+            // SAFETY: operations are compiled for this only where the processor has AVX2 and FMA.
             #[cfg(target_arch = "x86_64")]
-            Cpu::Avx2 | Cpu::Avx512 => unsafe { self.run_avx2(registers) },
+            Cpu::Avx2 => unsafe { self.run_avx2(registers) },
+            // SAFETY: and for this only where it has AVX-512 as well.
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Avx512 => unsafe { self.run_avx512(registers) },
         })
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx512f,avx512dq")]
+    fn run_avx512(&self, registers: &mut Registers) {
+        self.run(registers);
     }
 
     #[cfg(target_arch = "x86_64")]

@@ -148,12 +148,13 @@ macro_rules! scalar {
     };
     (|$a:ident: $first:ty, $b:ident: $second:ty $(, $scc:ident)?| $body:expr) => {
         Definition {
-            kernel: |step, registers| {
+            kernel: |cursor, registers| {
+                let step = cursor.operation();
                 let $a = <$first>::read(&step.sources[0], registers);
                 let $b = <$second>::read(&step.sources[1], registers);
                 $(let $scc = registers.scc;)?
                 Outcome::commit($body, step.scalar_target, registers);
-                $crate::Exceptions::NONE
+                cursor.proceed(registers)
             },
             types: [<$first>::TYPE, <$second>::TYPE],
             inputs: [Input::Source(0), Input::Source(1)],

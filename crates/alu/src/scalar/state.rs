@@ -26,11 +26,12 @@ pub fn define(plan: &mut Plan, name: &str) -> Option<Operation> {
         "set_gpr_idx_off" => mode_field(27, 1).writer(Source::ZERO),
         "set_gpr_idx_idx" => Field::INDEX.writer(plan.source(0, Type::U32)?),
         "set_gpr_idx_mode" => Field::INDEXED_OPERANDS.writer(immediate),
-        "set_gpr_idx_on" => Operation::sequence(vec![
-            Field::INDEX.writer(plan.source(0, Type::U32)?),
-            Field::INDEXED_OPERANDS.writer(immediate),
-            mode_field(27, 1).writer(Source::constant(1)),
-        ]),
+        "set_gpr_idx_on" => {
+            let index = plan.source(0, Type::U32)?;
+            plan.push(Field::INDEX.writer(index));
+            plan.push(Field::INDEXED_OPERANDS.writer(immediate));
+            mode_field(27, 1).writer(Source::constant(1))
+        }
         "movrels_b32" => relative_move(plan, 1, |m0| m0, |_| 0)?,
         "movrels_b64" => relative_move(plan, 2, |m0| m0, |_| 0)?,
         "movreld_b32" => relative_move(plan, 1, |_| 0, |m0| m0)?,

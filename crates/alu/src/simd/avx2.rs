@@ -59,10 +59,10 @@ impl Words for Avx2 {
     }
 
     #[inline(always)]
-    fn from_bits(bits: u32, vector: usize) -> Self {
+    fn from_bits(bits: u64, vector: usize) -> Self {
         let own_bit =
             Self(avx2!(x86::_mm256_setr_epi32(1, 2, 4, 8, 16, 32, 64, 128))) << (8 * vector as u32);
-        (own_bit & bits).equals(own_bit)
+        (own_bit & bits as u32).equals(own_bit)
     }
 
     #[inline(always)]

@@ -65,7 +65,7 @@ impl Words for Avx512 {
     }
 
     #[inline(always)]
-    fn from_bits(bits: u32, vector: usize) -> Self {
+    fn from_bits(bits: u64, vector: usize) -> Self {
         Self(mask((bits >> (16 * vector)) as u16))
     }
 

@@ -3,6 +3,7 @@
 use super::portable::Portable;
 use super::{Cpu, Words};
 use crate::operation::{Kernel, Source};
+use crate::sequence::Cursor;
 use crate::{Exceptions, LANES, Mode, Operation, Registers, lane};
 
 /// What an instruction computes, for any kind of [`Words`]. The macros below define one in place.
@@ -109,36 +110,47 @@ impl<W: Words> Output<W> {
 
 /// A meaning, compiled for each kind of processor.
 #[derive(Clone, Copy)]
-pub struct Kernels(fn(Cpu) -> Kernel);
+pub struct Kernels(fn(Cpu, bool) -> Kernel);
 
 impl Kernels {
     pub fn of<M: Meaning>() -> Self {
-        Self(|cpu| match cpu {
-            Cpu::Portable => run::<Portable, M, 1>,
+        Self(|cpu, wave64| match (cpu, wave64) {
+            (Cpu::Portable, _) => run_portable::<M>,
             #[cfg(target_arch = "x86_64")]
-            Cpu::Avx2 => run_avx2::<M>,
+            (Cpu::Avx2, _) => run_avx2::<M>,
             #[cfg(target_arch = "x86_64")]
-            Cpu::Avx512 => run_avx512::<M>,
+            (Cpu::Avx512, false) => run_avx512::<M, 2>,
+            #[cfg(target_arch = "x86_64")]
+            (Cpu::Avx512, true) => run_avx512::<M, 4>,
         })
     }
 
-    pub fn on(self, cpu: Cpu) -> Kernel {
-        self.0(cpu)
+    pub fn on(self, cpu: Cpu, wave64: bool) -> Kernel {
+        self.0(cpu, wave64)
     }
+}
+
+unsafe fn run_portable<M: Meaning>(cursor: Cursor, registers: &mut Registers) -> Exceptions {
+    // SAFETY: the caller's promise is passed on.
+    unsafe { run::<Portable, M, 1>(cursor, registers, cursor.operation().wave64) }
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma,f16c")]
-unsafe fn run_avx2<M: Meaning>(operation: &Operation, registers: &mut Registers) -> Exceptions {
+unsafe fn run_avx2<M: Meaning>(cursor: Cursor, registers: &mut Registers) -> Exceptions {
     // SAFETY: the caller's promise is passed on.
-    unsafe { run::<super::avx2::Avx2, M, 4>(operation, registers) }
+    unsafe { run::<super::avx2::Avx2, M, 4>(cursor, registers, cursor.operation().wave64) }
 }
 
+/// The whole wave is one block, of `N` vectors.
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx512f,avx512dq")]
-unsafe fn run_avx512<M: Meaning>(operation: &Operation, registers: &mut Registers) -> Exceptions {
+unsafe fn run_avx512<M: Meaning, const N: usize>(
+    cursor: Cursor,
+    registers: &mut Registers,
+) -> Exceptions {
     // SAFETY: the caller's promise is passed on.
-    unsafe { run::<super::avx512::Avx512, M, 2>(operation, registers) }
+    unsafe { run::<super::avx512::Avx512, M, N>(cursor, registers, N == 4) }
 }
 
 /// The first vector of a row.
@@ -163,34 +175,33 @@ static LANE_NUMBERS: crate::Row = {
 /// The processor must have `W`'s extensions, and the operation's target must be a row.
 #[inline(always)]
 unsafe fn run<W: Words, M: Meaning, const N: usize>(
-    operation: &Operation,
+    cursor: Cursor,
     registers: &mut Registers,
+    wave64: bool,
 ) -> Exceptions {
     if (registers.mode.0 ^ Mode::USUAL.0) & M::SHAPE.mode != 0 {
-        return lane::run(operation, registers);
+        std::hint::cold_path();
+        return lane::run(cursor, registers);
     }
-    let active = operation.active_lanes(registers);
+    let operation = cursor.operation();
+    let active = registers.mask(operation.exec, wave64);
     let mut flags = 0;
     // The first block stands apart, so that a wave of two blocks has no loop.
     // SAFETY: by the caller's promise, and the block is within the wave.
     if !unsafe { run_block::<W, M, N>(operation, registers, 0, active, &mut flags) } {
-        return lane::finish(operation, registers, active, 0);
+        return lane::take_over(cursor, registers, active, 0);
     }
     for block in 1..LANES / (N * W::LANES) {
         // SAFETY: as above.
         if !unsafe { run_block::<W, M, N>(operation, registers, block, active, &mut flags) } {
-            return lane::finish(
-                operation,
-                registers,
-                active & u64::MAX << (block * N * W::LANES),
-                flags,
-            );
+            let left = active & u64::MAX << (block * N * W::LANES);
+            return lane::take_over(cursor, registers, left, flags);
         }
     }
     if M::SHAPE.gives_flag {
-        operation.write_flags(registers, active, flags);
+        operation.write_flags(registers, wave64, active, flags);
     }
-    Exceptions::NONE
+    cursor.proceed(registers)
 }
 
 /// Computes a block's active lanes. If one is doubtful, it writes nothing and returns false.
@@ -205,13 +216,16 @@ unsafe fn run_block<W: Words, M: Meaning, const N: usize>(
     active: u64,
     flags: &mut u64,
 ) -> bool {
-    let (first_lane, whole) = (block * N * W::LANES, u32::MAX >> (32 - N * W::LANES));
-    let lanes = (active >> first_lane) as u32 & whole;
+    let (first_lane, whole) = (block * N * W::LANES, u64::MAX >> (64 - N * W::LANES));
+    let lanes = active >> first_lane & whole;
     if lanes == 0 {
         return true;
     }
     let flags_in = match M::SHAPE.takes_flag {
-        true => registers.scalar(operation.flags + (first_lane / 32) as u8) >> (first_lane % 32),
+        true => {
+            let slot = operation.flags + (first_lane / 32) as u8;
+            registers.mask(slot, N * W::LANES == 64) >> (first_lane % 32)
+        }
         false => 0,
     };
     let rows = registers.first_word();
@@ -225,7 +239,7 @@ unsafe fn run_block<W: Words, M: Meaning, const N: usize>(
         return false;
     }
     if M::SHAPE.gives_flag {
-        *flags |= u64::from(flagged_lanes(&outputs)) << first_lane;
+        *flags |= flagged_lanes(&outputs) << first_lane;
     }
     let target = row::<W>(rows, &operation.target, 0);
     // SAFETY: the block is within the wave, and a pair of rows fits at any target.
@@ -241,7 +255,7 @@ unsafe fn compute<W: Words, M: Meaning, const N: usize>(
     registers: &Registers,
     rows: *mut u32,
     block: usize,
-    flags: u32,
+    flags: u64,
 ) -> [Output<W>; N] {
     // SAFETY: by the caller's promise; rows are aligned for any vector.
     let numbers = unsafe { *LANE_NUMBERS.0.as_ptr().cast::<[W; N]>().add(block) };
@@ -274,19 +288,19 @@ unsafe fn compute<W: Words, M: Meaning, const N: usize>(
 }
 
 #[inline(always)]
-fn doubtful_lanes<W: Words>(outputs: &[Output<W>]) -> u32 {
+fn doubtful_lanes<W: Words>(outputs: &[Output<W>]) -> u64 {
     let mut lanes = 0;
     for (index, output) in outputs.iter().enumerate() {
-        lanes |= output.doubtful.to_bits() << (index * W::LANES);
+        lanes |= u64::from(output.doubtful.to_bits()) << (index * W::LANES);
     }
     lanes
 }
 
 #[inline(always)]
-fn flagged_lanes<W: Words>(outputs: &[Output<W>]) -> u32 {
+fn flagged_lanes<W: Words>(outputs: &[Output<W>]) -> u64 {
     let mut lanes = 0;
     for (index, output) in outputs.iter().enumerate() {
-        lanes |= output.flag.to_bits() << (index * W::LANES);
+        lanes |= u64::from(output.flag.to_bits()) << (index * W::LANES);
     }
     lanes
 }
@@ -297,7 +311,7 @@ fn flagged_lanes<W: Words>(outputs: &[Output<W>]) -> u32 {
 unsafe fn write<W: Words, M: Meaning, const N: usize>(
     target: *mut W,
     outputs: &[Output<W>; N],
-    lanes: u32,
+    lanes: u64,
     is_whole: bool,
 ) {
     for word in 0..M::SHAPE.result {

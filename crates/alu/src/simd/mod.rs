@@ -8,6 +8,7 @@ mod kernel;
 mod portable;
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Shl, Shr, Sub};
+use std::sync::OnceLock;
 
 pub use kernel::{Inputs, Kernels, Meaning, Output, Shape};
 pub(crate) use kernel::{float, simd, word};
@@ -37,10 +38,22 @@ impl Cpu {
         &[Self::Portable]
     }
 
+    /// What instructions are compiled for: the fastest, unless another has been chosen.
     pub fn best() -> Self {
-        Self::available().last().copied().unwrap_or(Self::Portable)
+        *CHOSEN.get_or_init(|| Self::available().last().copied().unwrap_or(Self::Portable))
+    }
+
+    /// Chooses one by its name, before anything is compiled.
+    pub fn choose(name: &str) -> Result<(), String> {
+        let names: Vec<_> =
+            Self::available().iter().map(|cpu| format!("{cpu:?}").to_lowercase()).collect();
+        let index = names.iter().position(|known| known.eq_ignore_ascii_case(name));
+        let index = index.ok_or_else(|| format!("this processor runs {}", names.join(", ")))?;
+        CHOSEN.set(Self::available()[index]).map_err(|_| "it is too late to choose".into())
     }
 }
+
+static CHOSEN: OnceLock<Cpu> = OnceLock::new();
 
 /// The operators of [`Words`]. Arithmetic wraps, and a shift by 32 or more gives zero.
 pub trait Operators<Right>:
@@ -73,8 +86,8 @@ pub trait Words: Copy + Operators<Self> + Operators<u32> {
     const LANES: usize;
 
     fn splat(word: u32) -> Self;
-    /// The mask of vector number `vector`, from one bit for each of 32 lanes.
-    fn from_bits(bits: u32, vector: usize) -> Self;
+    /// The mask of vector number `vector`, from one bit for each lane of a block.
+    fn from_bits(bits: u64, vector: usize) -> Self;
     /// A mask's lanes, as bits.
     fn to_bits(self) -> u32;
     /// `set` in the lanes of this mask, and `clear` in the others.

@@ -33,7 +33,7 @@ impl Words for Portable {
         Self(word)
     }
 
-    fn from_bits(bits: u32, vector: usize) -> Self {
+    fn from_bits(bits: u64, vector: usize) -> Self {
         Self(mask(bits >> vector & 1 != 0))
     }
 

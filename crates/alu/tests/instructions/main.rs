@@ -53,7 +53,7 @@ fn chip(name: &str) -> &'static Chip {
     Chip::from_name(name).unwrap()
 }
 
-fn compile(instruction: &Instruction) -> alu::Operation {
+fn compile(instruction: &Instruction) -> alu::Sequence {
     alu::compile(instruction).unwrap_or_else(|| panic!("{instruction} does not compile"))
 }
 

@@ -31,10 +31,11 @@ impl Condition {
 }
 
 /// An instruction, ready to run.
+#[repr(u8)]
 pub(crate) enum Action {
     /// A wait, a hint or a cache operation: here every instruction is complete when it ends.
     Nothing,
-    Alu(alu::Operation),
+    Alu(alu::Sequence),
     Transfer(Box<Transfer>),
     ScalarTransfer(ScalarTransfer),
     Branch(Condition, u64),
@@ -227,4 +228,14 @@ fn does_nothing(name: &str) -> bool {
 fn is_fence(name: &str) -> bool {
     const PREFIXES: [&str; 5] = ["buffer_wb", "buffer_inv", "buffer_gl", "global_wb", "global_inv"];
     PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// Whether it orders memory within a work-group only, all of whose waves one thread runs.
+pub(super) fn is_group_fence(instruction: &Instruction) -> bool {
+    const DEVICE_SCOPE: u8 = 2;
+    match instruction.op.name() {
+        "buffer_gl0_inv" => true,
+        "global_inv" | "global_wb" => instruction.memory.scope < DEVICE_SCOPE,
+        _ => false,
+    }
 }

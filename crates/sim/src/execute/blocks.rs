@@ -1,12 +1,13 @@
 //! The fast interpreter, which looks up from its work only between blocks.
 
 use super::action::Action;
-use super::code::{Code, Source};
+use super::code::{Code, Source, Step};
 use super::{Context, Exit, Length, Outcome};
 
 impl Context<'_> {
     /// Runs whole blocks. Gives `None` when the next instruction needs care: it has a breakpoint,
-    /// or its block is longer than what is left of an exact turn.
+    /// it may raise an exception, or its block is longer than what is left of an exact turn.
+    #[inline(always)]
     pub(super) fn run_blocks(
         &mut self,
         code: &mut Code,
@@ -20,25 +21,34 @@ impl Context<'_> {
         'blocks: while self.steps < limit {
             let start = self.wave.pc;
             let block = code.block(start, source);
-            if block.length == 0 || self.steps + u64::from(block.length) > hard_limit {
+            if block.length == 0
+                || self.steps + u64::from(block.length) > hard_limit
+                || !self.wave.registers.mode.enabled().is_empty()
+            {
                 return None;
             }
             for step in &block.steps {
-                let pc = || start.wrapping_add(step.offset.into());
-                let next = || pc().wrapping_add(step.size.into());
-                // Most steps are arithmetic, and a plain test for that beats a jump table.
-                let outcome = match &step.action {
-                    Action::Alu(operation) => match operation.run(&mut self.wave.registers) {
-                        exceptions if exceptions.is_empty() => continue,
-                        _ => self.raise_exception(),
+                step.arithmetic.run(&mut self.wave.registers);
+                // Each common outcome has its own arm, so that it is never built and matched.
+                let exit = match &step.action {
+                    Action::Nothing => continue,
+                    Action::Transfer(transfer) if transfer.run_fast(self) => continue,
+                    Action::ScalarTransfer(transfer) if transfer.run_fast(self) => continue,
+                    Action::Branch(when, _) if !when.holds(&self.wave.registers) => continue,
+                    Action::Branch(_, target) | Action::Jump(target) => {
+                        self.leave(start, step, Outcome::Jump(*target))
+                    }
+                    Action::Barrier => {
+                        let outcome = self.arrive_at_barrier();
+                        return self.leave(start, step, outcome);
+                    }
+                    Action::End => return self.leave(start, step, Outcome::End),
+                    _ => match self.perform_step(start, step) {
+                        Outcome::Next => continue,
+                        outcome => self.leave(start, step, outcome),
                     },
-                    other => self.perform(other, next, step.index),
                 };
-                if matches!(outcome, Outcome::Next) {
-                    continue;
-                }
-                self.steps += u64::from(step.index);
-                match self.conclude(outcome, pc(), next()) {
+                match exit {
                     None => continue 'blocks,
                     exit => return exit,
                 }
@@ -47,5 +57,27 @@ impl Context<'_> {
             self.wave.pc = block.end;
         }
         Some(Exit::TimeUp)
+    }
+
+    #[inline(never)]
+    fn perform_step(&mut self, start: u64, step: &Step) -> Outcome {
+        self.perform(&step.action, || step.bounds(start).1, step.index)
+    }
+
+    /// Leaves the block that starts at `start`, by way of one of its steps.
+    #[inline(always)]
+    fn leave(&mut self, start: u64, step: &Step, outcome: Outcome) -> Option<Exit> {
+        let (pc, next) = step.bounds(start);
+        self.steps += u64::from(step.index);
+        self.conclude(outcome, pc, next)
+    }
+}
+
+impl Step {
+    /// Its address, and the next.
+    #[inline(always)]
+    fn bounds(&self, block_start: u64) -> (u64, u64) {
+        let pc = block_start.wrapping_add(self.offset.into());
+        (pc, pc.wrapping_add(self.size.into()))
     }
 }

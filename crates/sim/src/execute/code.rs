@@ -6,7 +6,7 @@ use isa::{Chip, Instruction};
 use machine::gpu::Fault;
 use rustc_hash::FxHashMap;
 
-use super::action::{Action, Rare};
+use super::action::{Action, Rare, is_group_fence};
 use crate::memory::Memory;
 
 /// The most instructions in a block.
@@ -24,8 +24,9 @@ pub(crate) struct Site {
     pub number: usize,
 }
 
-/// An instruction of a block.
+/// An instruction of a block, and the arithmetic that leads up to it.
 pub(crate) struct Step {
+    pub arithmetic: alu::Sequence,
     pub action: Action,
     /// From the block's start, in bytes.
     pub offset: u16,
@@ -37,6 +38,8 @@ pub(crate) struct Step {
 /// Instructions that run one after another unless a conditional branch leaves them. Those that do
 /// nothing are left out. It stops short of a breakpoint, so one that starts at a breakpoint is
 /// empty, and breakpoints cost nothing elsewhere.
+///
+/// Its arithmetic cannot stop at an exception, so it ends wherever one might be enabled.
 pub(crate) struct Block {
     pub steps: Box<[Step]>,
     /// In instructions.
@@ -72,17 +75,27 @@ impl Source<'_> {
     #[cold]
     fn block(&self, start: u64) -> Block {
         let (mut steps, mut length, mut pc) = (Vec::new(), 0, start);
-        while length < LONGEST_BLOCK && !self.breakpoints.contains(&pc) {
-            let (_, action, next) = self.decode(pc);
-            let is_last = action.ends_block();
-            if !matches!(action, Action::Nothing) {
+        let mut arithmetic = alu::Sequence::default();
+        let mut is_over = self.breakpoints.contains(&pc);
+        while !is_over {
+            let (instruction, mut action, next) = self.decode(pc);
+            let sets_mode = |it: &Instruction| it.op.name().starts_with("s_setreg");
+            is_over = action.ends_block()
+                || instruction.as_ref().is_some_and(sets_mode)
+                || length + 1 == LONGEST_BLOCK
+                || self.breakpoints.contains(&next);
+            if let Action::Alu(sequence) = action {
+                arithmetic.append(sequence);
+                action = Action::Nothing;
+            } else if instruction.as_ref().is_some_and(is_group_fence) {
+                action = Action::Nothing;
+            }
+            if is_over || !matches!(action, Action::Nothing) {
                 let (offset, size) = (pc.wrapping_sub(start) as u16, next.wrapping_sub(pc) as u8);
-                steps.push(Step { action, offset, size, index: length as u8 });
+                let arithmetic = std::mem::take(&mut arithmetic);
+                steps.push(Step { arithmetic, action, offset, size, index: length as u8 });
             }
             (length, pc) = (length + 1, next);
-            if is_last {
-                break;
-            }
         }
         Block { steps: steps.into(), length, end: pc }
     }
@@ -108,7 +121,8 @@ impl<T> Table<T> {
         if self.values.get(index).is_none_or(|(key, _)| *key != pc) {
             index = self.find(pc, make);
         }
-        &self.values[index].1
+        // SAFETY: the index has just been checked, or found.
+        unsafe { &self.values.get_unchecked(index).1 }
     }
 
     #[cold]

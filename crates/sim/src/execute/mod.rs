@@ -9,6 +9,8 @@ mod careful;
 mod code;
 mod sync;
 mod system;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{Ordering, fence};
@@ -40,6 +42,7 @@ pub fn executes(instruction: &isa::Instruction) -> bool {
 
 /// What all the simulator's threads share while waves run.
 #[derive(Default)]
+#[repr(align(128))] // No thread's own state may share a cache line with it.
 pub(crate) struct Surroundings {
     pub memory: Memory,
     sync: Mutex<SyncResources>,
@@ -113,7 +116,7 @@ impl<'a> Context<'a> {
     }
 
     /// Gives the wave a turn, which stops short if it waits, stops or ends.
-    #[inline]
+    #[inline(always)]
     pub fn turn(
         &mut self,
         code: &mut Code,
@@ -130,7 +133,10 @@ impl<'a> Context<'a> {
             } else if observers.is_some() || self.wave.control.over_breakpoint {
                 self.step(code, &source, observers.as_deref_mut())
             } else {
-                self.run_blocks(code, &source, length).or_else(|| self.step(code, &source, None))
+                match self.run_blocks(code, &source, length) {
+                    None => self.step(code, &source, None),
+                    Some(exit) => return exit,
+                }
             };
             if let Some(exit) = exit {
                 return exit;
@@ -146,7 +152,7 @@ impl<'a> Context<'a> {
     }
 
     /// Ends the wave's wait, if it can.
-    #[inline]
+    #[inline(always)]
     fn release(
         &mut self,
         held: Held,
@@ -191,10 +197,7 @@ impl<'a> Context<'a> {
                 false => Outcome::Next,
             },
             Action::Jump(target) => Outcome::Jump(*target),
-            Action::Barrier => {
-                self.group.barrier.signal(self.wave.index);
-                self.wait_for_barrier()
-            }
+            Action::Barrier => self.arrive_at_barrier(),
             Action::End => Outcome::End,
             Action::Rare(rare) => self.perform_rare(rare, next(), before),
         }
@@ -248,6 +251,12 @@ impl<'a> Context<'a> {
             }
         }
         Outcome::Jump(target)
+    }
+
+    #[inline(always)]
+    fn arrive_at_barrier(&mut self) -> Outcome {
+        self.group.barrier.signal(self.wave.index);
+        self.wait_for_barrier()
     }
 
     #[inline(always)]

@@ -2,17 +2,20 @@
 //!
 //! Between runs all groups belong to the first worker, so nothing else knows of threads.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
-use super::{Dispatcher, Policy, Reach, Shift, Worker};
+use super::{Policy, Reach, Shift, Worker};
 use crate::Progress;
-use crate::execute::Surroundings;
 
 /// Waking threads takes time, so a run on several is this many times as long.
 const LONGER_RUN: u64 = 8;
+
+/// Set when a thread ends the run. All keep reading it, so it has its cache line to itself.
+#[derive(Default)]
+#[repr(align(128))]
+struct CalledOff(AtomicBool);
 
 struct Helper {
     worker: Worker,
@@ -47,24 +50,19 @@ impl Crew {
         let Shift { worker, reach, dispatcher, admits, .. } = shift;
         let (surroundings, start) = (reach.get(), worker.clock);
         self.share_out(worker);
-        let mut shift = Shift {
-            worker,
-            reach: Reach::Shared(surroundings),
-            dispatcher,
-            observers: None,
-            admits,
+        let threads = self.helpers.len() as u32 + 1;
+        let shift_of = |worker| {
+            let reach = Reach::Shared(surroundings, threads);
+            Shift { worker, reach, dispatcher, observers: None, admits }
         };
-        let called_off = &AtomicBool::new(false);
-        let budget = budget.saturating_mul(LONGER_RUN);
+        let (called_off, budget) = (&CalledOff::default(), budget.saturating_mul(LONGER_RUN));
         let own = self.pool.in_place_scope(|scope| {
-            for helper in &mut self.helpers {
-                scope.spawn(move |_| {
-                    helper.work(surroundings, dispatcher, admits, budget, called_off)
-                });
+            for Helper { worker, policy, progress } in &mut self.helpers {
+                scope.spawn(|_| *progress = work(policy, shift_of(worker), budget, called_off));
             }
-            work(policy, &mut shift, budget, called_off)
+            work(policy, shift_of(&mut *worker), budget, called_off)
         });
-        self.gather(shift.worker, start);
+        self.gather(worker, start);
         let all = || self.helpers.iter().map(|helper| helper.progress).chain([own]);
         let any = |wanted| all().find(|progress| *progress == wanted);
         any(Progress::Busy).or_else(|| any(Progress::Polling)).unwrap_or(Progress::Idle)
@@ -93,26 +91,14 @@ impl Crew {
     }
 }
 
-impl Helper {
-    fn work(
-        &mut self,
-        surroundings: &Surroundings,
-        dispatcher: &Mutex<Dispatcher>,
-        admits: bool,
-        budget: u64,
-        called_off: &AtomicBool,
-    ) {
-        let (worker, reach) = (&mut self.worker, Reach::Shared(surroundings));
-        let mut shift = Shift { worker, reach, dispatcher, observers: None, admits };
-        self.progress = work(&mut self.policy, &mut shift, budget, called_off);
-    }
-}
-
 /// The first thread to have an event or to spend its budget ends the run for all.
-fn work(policy: &mut Policy, shift: &mut Shift, budget: u64, called_off: &AtomicBool) -> Progress {
-    let progress = policy.run(shift, budget, || called_off.load(Ordering::Relaxed));
+fn work(policy: &mut Policy, mut shift: Shift, budget: u64, called_off: &CalledOff) -> Progress {
+    let mut progress = policy.run(&mut shift, budget, || called_off.0.load(Ordering::Relaxed));
+    if shift.close_batch() {
+        progress = Progress::Busy;
+    }
     if progress == Progress::Busy {
-        called_off.store(true, Ordering::Relaxed);
+        called_off.0.store(true, Ordering::Relaxed);
     }
     progress
 }

@@ -22,6 +22,23 @@ pub(crate) struct Running {
     pub total: u64,
 }
 
+/// What a group holds of the GPU.
+#[derive(Clone, Copy)]
+pub(crate) struct Room {
+    pub dispatch: DispatchId,
+    unit: u32,
+    slots: u32,
+    lds_bytes: u32,
+}
+
+impl Room {
+    #[inline]
+    pub fn of(place: &Placement) -> Self {
+        let Placement { ref kernel, unit, slots, .. } = *place;
+        Self { dispatch: kernel.dispatch().id, unit, slots, lds_bytes: kernel.lds_bytes }
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Unit {
     free_slots: u32,
@@ -72,6 +89,16 @@ impl Dispatcher {
 
     pub fn remove(&mut self, id: DispatchId) {
         self.dispatches.retain(|running| running.kernel.dispatch().id != id);
+    }
+
+    /// The waves that one GPU holds.
+    pub fn capacity(&self) -> u32 {
+        self.units_per_gpu * Config::WAVES_PER_UNIT
+    }
+
+    /// How many work-groups have yet to start.
+    pub fn waiting(&self) -> u64 {
+        self.dispatches.iter().fold(0, |sum, each| sum.saturating_add(each.total - each.started))
     }
 
     /// Places the next work-group that fits; only an internal one, unless `any`.
@@ -137,10 +164,15 @@ impl Dispatcher {
     /// Takes back a group's room, and says whether it was the last of its dispatch.
     #[inline]
     pub fn retire(&mut self, place: &Placement) -> bool {
-        let unit = &mut self.units[place.unit as usize];
-        unit.free_slots |= place.slots;
-        unit.free_lds += place.kernel.lds_bytes;
-        let is_own = |running: &Running| Arc::ptr_eq(&running.kernel, &place.kernel);
+        self.vacate(Room::of(place))
+    }
+
+    #[inline]
+    pub fn vacate(&mut self, room: Room) -> bool {
+        let unit = &mut self.units[room.unit as usize];
+        unit.free_slots |= room.slots;
+        unit.free_lds += room.lds_bytes;
+        let is_own = |running: &Running| running.kernel.dispatch().id == room.dispatch;
         let Some(index) = self.dispatches.iter().position(is_own) else { return false };
         let running = &mut self.dispatches[index];
         running.ended += 1;

@@ -1,5 +1,6 @@
 //! Which work-groups are resident, and which wave runs when.
 
+mod batch;
 mod crew;
 mod dispatcher;
 mod policy;

@@ -95,7 +95,7 @@ impl Policy {
             for _ in 0..2 {
                 let state = &shift.worker.groups[group];
                 if state.ready() >> index & 1 != 0 && state.waves[index as usize].control.stepping {
-                    shift.turn(group, index, Length::Exactly(1));
+                    rare_turn(shift, group, index, Length::Exactly(1));
                 }
             }
             self.retire_if_done(shift, group);
@@ -122,7 +122,7 @@ impl Policy {
         let (state, start) = (&shift.worker.groups[group], shift.worker.steps);
         let is_held = (state.live() & state.stopped).unbounded_shr(turn.wave) & 1 != 0;
         if state.ready().unbounded_shr(turn.wave) & 1 != 0 {
-            shift.turn(group, turn.wave, Length::Exactly(turn.steps.min(1 << 16).into()));
+            rare_turn(shift, group, turn.wave, Length::Exactly(turn.steps.min(1 << 16).into()));
         }
         let taken = (shift.worker.steps - start) as u32;
         turn.steps = turn.steps.saturating_sub(taken);
@@ -177,7 +177,7 @@ impl Policy {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn wave_turn(&mut self, shift: &mut Shift, index: u32) {
         let start = shift.worker.clock;
         let length = self.random.as_mut().map_or(WAVE_TURN, |random| {
@@ -239,6 +239,12 @@ impl Policy {
     }
 }
 
+/// Keeps the interpreter, which is inlined into `Policy::wave_turn`, out of all other callers.
+#[inline(never)]
+fn rare_turn(shift: &mut Shift, group: usize, index: u32, length: Length) -> Exit {
+    shift.turn(group, index, length)
+}
+
 fn is_pressing(event: &Event) -> bool {
     matches!(event, Event::Stopped { reason, .. } if !matches!(reason, StopReason::Breakpoint | StopReason::Step))
 }
@@ -253,7 +259,7 @@ fn settle_group(shift: &mut Shift, group: usize) {
                 continue;
             }
             let seen = shift.worker.events.len();
-            let exit = shift.turn(group, index, Length::About(WAVE_TURN.min(*left)));
+            let exit = rare_turn(shift, group, index, Length::About(WAVE_TURN.min(*left)));
             let sleep = if exit == Exit::Yielded { WAVE_TURN } else { 1 };
             *left = left.saturating_sub(shift.worker.clock - start + sleep);
             has_run = true;

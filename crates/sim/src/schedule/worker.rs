@@ -6,7 +6,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use machine::gpu::{Access, Fault, StopReason, WaveId};
 use machine::{Address, LaneMask};
 
-use super::dispatcher::{Dispatcher, FIRST_INTERNAL_WAVE};
+use super::batch::Batch;
+use super::dispatcher::{Dispatcher, FIRST_INTERNAL_WAVE, Room};
 use crate::Event;
 use crate::execute::{Code, Context, Exit, Length, Surroundings};
 use crate::group::{Group, members};
@@ -16,6 +17,7 @@ use crate::observe::{Observers, WaveView};
 
 /// What a thread keeps between runs.
 #[derive(Default)]
+#[repr(align(128))] // Threads must not share its cache lines.
 pub(crate) struct Worker {
     /// The resident groups, in the order in which they started.
     #[expect(clippy::vec_box, reason = "groups move between threads and lists")]
@@ -23,6 +25,8 @@ pub(crate) struct Worker {
     /// The storage of groups that have ended; the last is the warmest.
     #[expect(clippy::vec_box, reason = "as above")]
     pub spares: Vec<Box<Group>>,
+    /// Empty between runs.
+    pub(super) batch: Batch,
     pub code: Code,
     pub clock: u64,
     /// The part of the clock that was steps of waves.
@@ -31,6 +35,14 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
+    /// Starts the next group of its batch, if there is one.
+    pub(super) fn start_from_batch(&mut self) -> bool {
+        let Some(place) = self.batch.next_place() else { return false };
+        self.groups.push(Group::start(place, self.spares.pop(), false));
+        self.clock += 1;
+        true
+    }
+
     /// The index of a wave's group, and its own index there.
     pub fn locate(&self, id: WaveId) -> Option<(usize, u32)> {
         let end = match id.0 {
@@ -47,8 +59,8 @@ impl Worker {
 
 /// How a worker has its surroundings.
 pub(crate) enum Reach<'a> {
-    /// With other threads.
-    Shared(&'a Surroundings),
+    /// As one of so many threads.
+    Shared(&'a Surroundings, u32),
     /// To itself, as it must while there is history. That is written to, unless it is replayed.
     Sole(&'a mut Surroundings, Option<&'a mut Recording>),
 }
@@ -57,7 +69,7 @@ impl Reach<'_> {
     #[inline(always)]
     pub fn get(&self) -> &Surroundings {
         match self {
-            Self::Shared(surroundings) => surroundings,
+            Self::Shared(surroundings, _) => surroundings,
             Self::Sole(surroundings, _) => surroundings,
         }
     }
@@ -73,19 +85,32 @@ pub(crate) struct Shift<'a> {
     pub admits: bool,
 }
 
+fn lock(dispatcher: &Mutex<Dispatcher>) -> MutexGuard<'_, Dispatcher> {
+    dispatcher.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 impl Shift<'_> {
     pub fn dispatcher(&self) -> MutexGuard<'_, Dispatcher> {
-        self.dispatcher.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(self.dispatcher)
     }
 
     /// Starts one more group, if there is one and room for it.
     #[inline]
     pub fn start_group(&mut self) -> bool {
-        let Some(place) = self.dispatcher().admit(self.admits) else { return false };
+        if let Reach::Shared(_, threads) = self.reach {
+            let Worker { batch, events, .. } = &mut *self.worker;
+            if batch.is_used_up() {
+                let mut dispatcher = lock(self.dispatcher);
+                batch.give_back(&mut dispatcher, events);
+                batch.take(&mut dispatcher, self.admits, threads);
+            }
+            return self.worker.start_from_batch();
+        }
+        let Some(mut place) = self.dispatcher().admit(self.admits) else { return false };
         // A replay must find the same leftovers in registers and LDS, so history has none.
         let memory = &self.reach.get().memory;
         let group =
-            Group::start(place, self.worker.spares.pop(), memory.tense() != Tense::Unrecorded);
+            Group::start(&mut place, self.worker.spares.pop(), memory.tense() != Tense::Unrecorded);
         if let Some(observers) = &mut self.observers {
             for index in members(group.live()) {
                 let wave = &group.waves[index as usize];
@@ -101,11 +126,22 @@ impl Shift<'_> {
         true
     }
 
+    /// Starts what is left of the batch and reports its ended groups. Says if there were any.
+    pub(super) fn close_batch(&mut self) -> bool {
+        let Worker { batch, events, .. } = &mut *self.worker;
+        let is_open = batch.is_open();
+        batch.give_back(&mut lock(self.dispatcher), events);
+        while self.worker.start_from_batch() {}
+        is_open
+    }
+
     /// Removes a group whose waves have all ended.
     #[inline]
     pub fn retire_group(&mut self, index: usize) {
         let group = self.worker.groups.remove(index);
-        if self.dispatcher().retire(&group.shared.place) {
+        if let Reach::Shared(..) = self.reach {
+            self.worker.batch.vacate(Room::of(&group.shared.place));
+        } else if self.dispatcher().retire(&group.shared.place) {
             let id = group.shared.kernel().dispatch().id;
             self.worker.events.push(Event::DispatchDone(id));
             if let Reach::Sole(_, Some(recording)) = &mut self.reach {
@@ -122,7 +158,7 @@ impl Shift<'_> {
     }
 
     /// Gives a wave a turn. One that is being stepped takes one instruction, whatever `length`.
-    #[inline]
+    #[inline(always)]
     pub fn turn(&mut self, group: usize, index: u32, length: Length) -> Exit {
         let is_stepping = self.worker.groups[group].waves[index as usize].control.stepping;
         let start = self.worker.clock;
@@ -136,7 +172,7 @@ impl Shift<'_> {
     }
 
     /// Runs a wave, and leaves the consequences to the caller.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, group: usize, index: u32, mut length: Length) -> Exit {
         loop {
             let Worker { groups, code, clock, .. } = &mut *self.worker;

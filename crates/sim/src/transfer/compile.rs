@@ -40,7 +40,7 @@ impl Transfer {
         }
         #[cfg(target_arch = "x86_64")]
         {
-            transfer.fast = super::fast::Shape::of(&transfer);
+            transfer.fast = super::fast::Shape::of(&transfer, alu::Cpu::best());
         }
         transfer.has_its_registers().then_some(transfer)
     }

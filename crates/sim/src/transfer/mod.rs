@@ -221,11 +221,17 @@ pub(crate) struct Transfer {
 impl Transfer {
     #[inline(always)]
     pub fn run(&self, context: &mut Context) -> Transferred {
+        if self.run_fast(context) { Ok(()) } else { self.run_generally(context) }
+    }
+
+    /// Runs the instruction, or changes nothing and returns false.
+    #[inline(always)]
+    pub fn run_fast(&self, context: &mut Context) -> bool {
         #[cfg(target_arch = "x86_64")]
-        if self.fast.as_ref().is_some_and(|shape| shape.run(self, context)) {
-            return Ok(());
+        if let Some(shape) = &self.fast {
+            return shape.run(self, context);
         }
-        self.run_generally(context)
+        false
     }
 
     #[inline(always)]

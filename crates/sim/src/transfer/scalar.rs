@@ -74,10 +74,13 @@ impl ScalarTransfer {
 
     #[inline(always)]
     pub fn run(&self, context: &mut Context) -> Transferred {
-        if self.is_plain_load && self.load_directly(context).is_some() {
-            return Ok(());
-        }
-        self.run_generally(context)
+        if self.run_fast(context) { Ok(()) } else { self.run_generally(context) }
+    }
+
+    /// Runs the instruction, or changes nothing and returns false.
+    #[inline(always)]
+    pub fn run_fast(&self, context: &mut Context) -> bool {
+        self.is_plain_load && self.load_directly(context).is_some()
     }
 
     #[inline(always)]

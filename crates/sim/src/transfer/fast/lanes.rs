@@ -4,11 +4,10 @@ use std::arch::x86_64::{
     __m256i, _mm_loadl_epi64, _mm_storel_epi64, _mm_unpackhi_epi64, _mm_unpacklo_epi64,
     _mm256_add_epi32, _mm256_and_si256, _mm256_blendv_epi8, _mm256_broadcastd_epi32,
     _mm256_castps_si256, _mm256_castsi256_ps, _mm256_castsi256_si128, _mm256_cmpeq_epi32,
-    _mm256_extracti128_si256, _mm256_loadu_si256, _mm256_loadu2_m128i, _mm256_or_si256,
-    _mm256_set_m128i, _mm256_set1_epi32, _mm256_setr_epi32, _mm256_setzero_si256,
-    _mm256_shuffle_ps, _mm256_storeu_si256, _mm256_storeu2_m128i, _mm256_testz_si256,
-    _mm256_unpackhi_epi32, _mm256_unpackhi_epi64, _mm256_unpacklo_epi32, _mm256_unpacklo_epi64,
-    _mm256_xor_si256,
+    _mm256_extracti128_si256, _mm256_loadu_si256, _mm256_loadu2_m128i, _mm256_set_m128i,
+    _mm256_set1_epi32, _mm256_setr_epi32, _mm256_setzero_si256, _mm256_shuffle_ps,
+    _mm256_storeu_si256, _mm256_storeu2_m128i, _mm256_testz_si256, _mm256_unpackhi_epi32,
+    _mm256_unpackhi_epi64, _mm256_unpacklo_epi32, _mm256_unpacklo_epi64, _mm256_xor_si256,
 };
 
 use alu::{LANES, Registers};
@@ -39,59 +38,26 @@ impl<const CHUNKS: usize> Located<'_, CHUNKS> {
         self.window.first.wrapping_add(offset as usize + word.distance as usize * self.window.pitch)
     }
 
+    /// Visits the active lanes in order.
     #[inline(always)]
-    fn lanes(&self) -> impl Iterator<Item = usize> {
-        LaneMask(self.active).iter().map(|lane| lane as usize % LANES)
-    }
-
-    /// Whether in each of these chunks the lanes lie at `steps` from its first.
-    #[target_feature(enable = "avx2")]
-    #[inline]
-    fn steps_by(&self, chunks: std::ops::Range<usize>, steps: __m256i) -> bool {
-        let mut differences = zero();
-        for offsets in &self.offsets[chunks] {
-            let first = _mm256_broadcastd_epi32(_mm256_castsi256_si128(*offsets));
-            let difference = _mm256_xor_si256(*offsets, _mm256_add_epi32(first, steps));
-            differences = _mm256_or_si256(differences, difference);
-        }
-        equal(differences, zero())
-    }
-
-    #[inline(always)]
-    fn is_whole(&self) -> bool {
-        self.active == u64::MAX >> (64 - 8 * CHUNKS)
-    }
-
-    #[target_feature(enable = "avx2")]
-    #[inline]
-    pub unsafe fn load(&self, shape: &Shape, registers: &mut Registers) {
-        let words = &shape.words[..shape.count];
-        let is_whole = self.is_whole();
-        if is_whole && self.steps_by(0..CHUNKS, lane_words()) {
-            for word in words {
-                let row = registers.row_mut(word.row);
-                for index in 0..CHUNKS {
-                    // SAFETY: these are the words of the chunk's eight lanes.
-                    let value = unsafe { _mm256_loadu_si256(self.place(8 * index, *word).cast()) };
-                    set_chunk(row, index, value);
-                }
-            }
-        } else if is_whole && self.steps_by(0..CHUNKS, zero()) {
-            for word in words {
-                let row = registers.row_mut(word.row);
-                for index in 0..CHUNKS {
-                    // SAFETY: this is the word of each of the chunk's lanes.
-                    set_chunk(row, index, splat(unsafe { read(self.place(8 * index, *word)) }));
-                }
-            }
+    fn each_lane(&self, mut visit: impl FnMut(usize)) {
+        if self.active == u64::MAX >> (64 - 8 * CHUNKS) {
+            (0..8 * CHUNKS).for_each(visit);
         } else {
-            // SAFETY: as the caller promised.
-            unsafe { self.load_by_chunks(shape, registers) };
+            LaneMask(self.active).iter().for_each(|lane| visit(lane as usize % LANES));
         }
     }
 
+    /// Whether the lanes of a chunk have neighbouring words.
     #[target_feature(enable = "avx2")]
-    unsafe fn load_by_chunks(&self, shape: &Shape, registers: &mut Registers) {
+    #[inline]
+    fn is_dense(&self, chunk: usize) -> bool {
+        let first = _mm256_broadcastd_epi32(_mm256_castsi256_si128(self.offsets[chunk]));
+        equal(self.offsets[chunk], _mm256_add_epi32(first, lane_words()))
+    }
+
+    #[target_feature(enable = "avx2")]
+    pub unsafe fn load(&self, shape: &Shape, registers: &mut Registers) {
         let words = &shape.words[..shape.count];
         for index in 0..CHUNKS {
             let (first, active) = (8 * index, (self.active >> (8 * index)) as u8);
@@ -108,7 +74,7 @@ impl<const CHUNKS: usize> Located<'_, CHUNKS> {
             let at = |lane: usize, word: Word| self.place(first + lane, word);
             // SAFETY: every read is of some lane's words; an inactive lane has a valid place too.
             unsafe {
-                if self.steps_by(index..index + 1, lane_words()) {
+                if self.is_dense(index) {
                     words.iter().for_each(|w| put(*w, _mm256_loadu_si256(at(0, *w).cast())));
                 } else if shape.run == 4 && self.window.pitch == 1 {
                     let pair =
@@ -146,29 +112,9 @@ impl<const CHUNKS: usize> Located<'_, CHUNKS> {
         }
     }
 
-    #[target_feature(enable = "avx2")]
-    #[inline]
-    pub unsafe fn store(&self, shape: &Shape, registers: &Registers) {
-        let words = &shape.words[..shape.count];
-        let is_one_run = shape.run == 1 || self.window.pitch > 1;
-        if !(is_one_run && self.is_whole() && self.steps_by(0..CHUNKS, lane_words())) {
-            // SAFETY: as the caller promised.
-            return unsafe { self.store_by_chunks(shape, registers) };
-        }
-        for word in words {
-            let row = registers.row(word.row);
-            for index in 0..CHUNKS {
-                // SAFETY: these are the words of the chunk's eight lanes.
-                unsafe {
-                    _mm256_storeu_si256(self.place(8 * index, *word).cast(), chunk(row, index))
-                };
-            }
-        }
-    }
-
     /// A run of words is stored in one piece, so that no other thread sees half of it.
     #[target_feature(enable = "avx2")]
-    unsafe fn store_by_chunks(&self, shape: &Shape, registers: &Registers) {
+    pub unsafe fn store(&self, shape: &Shape, registers: &Registers) {
         let run = if self.window.pitch == 1 { shape.run } else { 1 };
         for words in shape.words[..shape.count].chunks(run) {
             for index in 0..CHUNKS {
@@ -180,7 +126,7 @@ impl<const CHUNKS: usize> Located<'_, CHUNKS> {
                 unsafe {
                     match run {
                         _ if active == 0 => {}
-                        1 if active == u8::MAX && self.steps_by(index..index + 1, lane_words()) => {
+                        1 if active == u8::MAX && self.is_dense(index) => {
                             _mm256_storeu_si256(at(0).cast(), value(0));
                         }
                         1 => {
@@ -230,20 +176,20 @@ impl<const CHUNKS: usize> Located<'_, CHUNKS> {
         registers: &mut Registers,
     ) {
         let row = registers.row_mut(shape.words[0].row);
-        for lane in self.lanes() {
+        self.each_lane(|lane| {
             let place = self.place(lane, shape.words[0]);
             // SAFETY: these are the lane's own bytes.
             let value = unsafe {
                 if transfer.bytes == 1 { read::<u8>(place).into() } else { read::<u16>(place) }
             };
             row[lane] = transfer.narrow.widen(value.into(), transfer.bytes, row[lane]);
-        }
+        });
     }
 
     #[inline]
     pub unsafe fn store_narrow(&self, transfer: &Transfer, shape: &Shape, registers: &Registers) {
         let row = registers.row(shape.words[0].row);
-        for lane in self.lanes() {
+        self.each_lane(|lane| {
             let (place, value) =
                 (self.place(lane, shape.words[0]), row[lane] >> transfer.narrow.shift);
             // SAFETY: these are the lane's own bytes.
@@ -253,7 +199,7 @@ impl<const CHUNKS: usize> Located<'_, CHUNKS> {
                     _ => place.cast::<u16>().write_unaligned(value as u16),
                 }
             }
-        }
+        });
     }
 
     #[inline]
@@ -268,16 +214,16 @@ impl<const CHUNKS: usize> Located<'_, CHUNKS> {
         let (bytes, result) = (transfer.bytes, transfer.parts[0].result);
         if (combine, bytes, result, self.window.is_shared) == (Combine::Add, 4, None, false) {
             let row = registers.row(data);
-            for lane in self.lanes() {
+            self.each_lane(|lane| {
                 let place = self.place(lane, Word::default());
                 // SAFETY: this is the lane's own word.
                 unsafe {
                     place.cast::<u32>().write_unaligned(read::<u32>(place).wrapping_add(row[lane]))
                 };
-            }
+            });
             return;
         }
-        for lane in self.lanes() {
+        self.each_lane(|lane| {
             let value = |row| operand(registers, row, lane as u32, bytes);
             let (data, second) = (value(data), second.map_or(0, value));
             let change = |old| combine.apply(bytes, old, data, second);
@@ -295,7 +241,7 @@ impl<const CHUNKS: usize> Located<'_, CHUNKS> {
                     registers.row_mut(row + 1)[lane] = (old >> 32) as u32;
                 }
             }
-        }
+        });
     }
 }
 

@@ -1,13 +1,27 @@
-//! The common memory instructions, eight lanes at a time with AVX2.
+//! The common memory instructions, with vector instructions.
 //!
 //! All lanes must fall in one *window*: a mapping, the group's LDS or the wave's scratch. That is
 //! checked once, before anything changes; if it does not hold, the general path takes over.
+//!
+//! - `regular` takes loads and stores whose lanes have neighbouring words, or one word.
+//! - `window` and `lanes` take any other addresses, eight lanes at a time.
 
 mod lanes;
+mod origin;
+mod regular;
+mod sixteen;
+#[cfg(test)]
+mod tests;
 mod window;
+
+use alu::Cpu;
 
 use super::{Effect, Transfer};
 use crate::execute::Context;
+
+/// Runs an instruction, or changes nothing and returns false. The processor must have the
+/// extensions that it was compiled for.
+type Execute = unsafe fn(&Transfer, &Shape, &mut Context) -> bool;
 
 /// A word that each lane moves.
 #[derive(Clone, Copy, Default)]
@@ -28,17 +42,19 @@ pub(super) struct Shape {
     count: usize,
     /// 2 or 4 if the words come in runs of so many neighbours, else 1.
     run: usize,
-    execute: unsafe fn(&Transfer, &Shape, &mut Context) -> bool,
+    execute: Execute,
+    /// What takes any addresses.
+    scattered: Execute,
 }
 
 impl Shape {
-    pub fn of(transfer: &Transfer) -> Option<Self> {
+    pub fn of(transfer: &Transfer, cpu: Cpu) -> Option<Self> {
         let is_simple = match transfer.effect {
             Effect::Load | Effect::Store => !transfer.chosen_by_m0,
             Effect::Atomic { .. } => transfer.parts.len() == 1,
             Effect::Count(_) | Effect::LoadToLds | Effect::LoadTransposed(_) => false,
         };
-        if !is_simple || !is_x86_feature_detected!("avx2") {
+        if !is_simple || cpu == Cpu::Portable {
             return None;
         }
         let offsets = || transfer.parts.iter().map(|part| part.offset);
@@ -50,27 +66,33 @@ impl Shape {
             *words.get_mut(count)? = Word { distance: (part.offset - offset) as u32, row };
             count += 1;
         }
+        let scattered = if transfer.wave_size == 32 { scattered::<4> } else { scattered::<8> };
         Some(Self {
             offset,
             extent: (offsets().max()? - offset) as u32 + transfer.bytes,
             words,
             count,
             run: if per_part == 3 { 1 } else { per_part.into() },
-            execute: if transfer.wave_size == 32 { execute::<4> } else { execute::<8> },
+            execute: regular::choose(transfer, cpu).unwrap_or(scattered),
+            scattered,
         })
     }
 
     /// Runs the instruction, or changes nothing and returns false.
     #[inline(always)]
     pub fn run(&self, transfer: &Transfer, context: &mut Context) -> bool {
-        // SAFETY: a shape exists only where the processor has AVX2.
+        // SAFETY: a shape exists only for extensions that the processor has.
         unsafe { (self.execute)(transfer, self, context) }
     }
 }
 
 /// A wave has `CHUNKS` chunks of eight lanes.
 #[target_feature(enable = "avx2")]
-fn execute<const CHUNKS: usize>(transfer: &Transfer, shape: &Shape, context: &mut Context) -> bool {
+fn scattered<const CHUNKS: usize>(
+    transfer: &Transfer,
+    shape: &Shape,
+    context: &mut Context,
+) -> bool {
     let active = context.wave.registers.mask(alu::Registers::EXEC, CHUNKS == 8);
     if active == 0 {
         return true;

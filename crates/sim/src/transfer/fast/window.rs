@@ -6,14 +6,14 @@ use std::arch::x86_64::{
 };
 
 use alu::LANES;
-use machine::{Address, LaneMask, Space};
+use machine::LaneMask;
 
 use super::Shape;
 use super::lanes::{chunk, equal, lane_words, lanes_of, numbers, splat, zero};
+use super::origin::{Addresses, Origin};
 use crate::execute::Context;
 use crate::memory::{Memory, PAGE, Region};
-use crate::transfer::buffer::Buffer;
-use crate::transfer::{Addressing, Effect, Transfer};
+use crate::transfer::{Effect, Transfer};
 
 /// The farthest that a lane may be from the first: offsets must stay positive as `i32`.
 const REACH: i64 = 1 << 29;
@@ -28,17 +28,6 @@ pub(super) struct Window {
     pub is_shared: bool,
 }
 
-/// What each lane's 32-bit value is added to.
-enum Origin {
-    /// The values are unsigned, and must not exceed `most`.
-    Global {
-        base: u64,
-        most: i64,
-    },
-    Local(u32),
-    Private(u32),
-}
-
 /// Fills `offsets` with each active lane's place in the window, and the others' with 0. At each of
 /// those places, the shape's extent lies inside the window, and an atomic is aligned.
 #[target_feature(enable = "avx2")]
@@ -51,46 +40,14 @@ pub(super) fn locate<const CHUNKS: usize>(
     offsets: &mut [__m256i; CHUNKS],
 ) -> Option<Window> {
     let Context { wave, group, memory, .. } = context;
-    let registers = &wave.registers;
-    let row = |row: Option<u16>| row.map_or(&[0; LANES], |row| registers.row(row));
     let first_lane = active.trailing_zeros() as usize % LANES;
-    let anywhere = |base| Origin::Global { base, most: u32::MAX.into() };
-    let (values, origin) = match transfer.addressing {
-        Addressing::Local { row } => (registers.row(row), Origin::Local(0)),
-        Addressing::Based { base, row } => (registers.row(row?), anywhere(registers.pair(base))),
-        Addressing::Scratch { scalar, row: number } => {
-            (row(number), Origin::Private(scalar.read(registers)))
-        }
-        Addressing::Pointer { row, generic } => {
-            let high = registers.row(row + 1);
-            if !is_uniform::<CHUNKS>(high, high[first_lane], active) {
-                return None;
-            }
-            let base = u64::from(high[first_lane]) << 32;
-            let origin = match Address::new(Space::Generic, base).resolve_generic().space {
-                Space::Local if generic => Origin::Local(0),
-                Space::PrivateLane if generic => Origin::Private(0),
-                _ => anywhere(base),
-            };
-            (registers.row(row), origin)
-        }
-        Addressing::Buffer { slot, scalar, index: None, row: number } => {
-            let buffer = Buffer::at(registers, slot, transfer.generation);
-            let scalar_offset = scalar.read(registers);
-            let origin = match buffer.private_origin(scalar_offset, transfer.wave_size) {
-                Some(origin) => Origin::Private(origin),
-                None if shape.offset < 0 => return None,
-                None => Origin::Global {
-                    base: buffer.base() + u64::from(scalar_offset),
-                    most: buffer.raw_size(scalar_offset)? as i64
-                        - i64::from(shape.offset)
-                        - i64::from(shape.extent),
-                },
-            };
-            (row(number), origin)
-        }
-        _ => return None,
-    };
+    let Addresses { values, high, origin } =
+        Addresses::of(transfer, shape, &wave.registers, first_lane)?;
+    if let Some(high) = high
+        && !is_uniform::<CHUNKS>(high, high[first_lane], active)
+    {
+        return None;
+    }
 
     let is_atomic = matches!(transfer.effect, Effect::Atomic { .. });
     let within = |memory: &[u8]| u32::try_from(memory.len()).ok()?.checked_sub(shape.extent);
