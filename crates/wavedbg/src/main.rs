@@ -22,7 +22,7 @@ type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
 
 fn main() -> ExitCode {
     let args: Vec<OsString> = std::env::args_os().skip(1).collect();
-    let outcome = match args.first().and_then(|word| word.to_str()) {
+    let outcome = choose_cpu().and_then(|()| match args.first().and_then(|word| word.to_str()) {
         Some("run") => run::main(&args[1..]),
         Some("check") => check::main(&args[1..]),
         Some("profile") => profile::main(&args[1..]),
@@ -31,9 +31,18 @@ fn main() -> ExitCode {
         Some("demo") => demo::main(&args[1..]),
         Some("doctor") => doctor::main(&args[1..]),
         _ => debug::main(&args),
-    };
+    });
     outcome.unwrap_or_else(|error| {
         eprintln!("wavedbg: {error}");
         ExitCode::from(COULD_NOT_RUN)
     })
+}
+
+/// `WAVEDBG_CPU` keeps the simulator from the host's newer vector extensions.
+fn choose_cpu() -> Result<(), Box<dyn std::error::Error>> {
+    let Some(name) = std::env::var_os("WAVEDBG_CPU").filter(|name| !name.is_empty()) else {
+        return Ok(());
+    };
+    let name = name.to_string_lossy();
+    Ok(alu::Cpu::choose(&name).map_err(|error| format!("WAVEDBG_CPU={name}: {error}"))?)
 }

@@ -375,3 +375,53 @@ macro_rules! float {
     };
 }
 pub(crate) use float;
+
+/// The [`Kernels`] of a function of one source that [`Words`] cannot express. It is written for one
+/// lane, and left to the compiler to vectorise. It gives its result, and whether that is sure.
+macro_rules! by_lane {
+    ($mode:expr, |$source:ident: $from:ty| -> $to:ty $body:block) => {{
+        const WORDS: [usize; 2] = [size_of::<$from>() / 4, size_of::<$to>() / 4];
+        $crate::simd::simd!(
+            $crate::simd::Shape::new([WORDS[0], 0, 0], WORDS[1]).in_usual($mode),
+            |inputs| {
+                use $crate::simd::Bits;
+                let [mut low, mut high] = inputs.pair(0);
+                let mut doubtful = low;
+                for lane in 0..W::LANES {
+                    let $source = <$from>::from_words([low.lanes()[lane], high.lanes()[lane]]);
+                    let (result, is_sure): ($to, bool) = $body;
+                    [low.lanes()[lane], high.lanes()[lane]] = result.to_words();
+                    doubtful.lanes()[lane] = u32::from(is_sure).wrapping_sub(1);
+                }
+                $crate::simd::Output::pair([low, high]).unless(doubtful)
+            }
+        )
+    }};
+}
+pub(crate) use by_lane;
+
+/// A number in a lane's low word, or in both.
+pub trait Bits {
+    fn from_words(words: [u32; 2]) -> Self;
+    fn to_words(self) -> [u32; 2];
+}
+
+macro_rules! bits {
+    ($($type:ty: $unsigned:ty),*) => {
+        $(impl Bits for $type {
+            #[inline(always)]
+            fn from_words([low, high]: [u32; 2]) -> Self {
+                let bits = u64::from(high) << 32 | u64::from(low);
+                Self::from_ne_bytes((bits as $unsigned).to_ne_bytes())
+            }
+
+            #[inline(always)]
+            fn to_words(self) -> [u32; 2] {
+                let bits = u64::from(<$unsigned>::from_ne_bytes(self.to_ne_bytes()));
+                [bits as u32, (bits >> 32) as u32]
+            }
+        })*
+    };
+}
+
+bits!(u32: u32, i32: u32, f32: u32, f64: u64);

@@ -10,8 +10,8 @@ mod portable;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Shl, Shr, Sub};
 use std::sync::OnceLock;
 
-pub use kernel::{Inputs, Kernels, Meaning, Output, Shape};
-pub(crate) use kernel::{float, simd, word};
+pub use kernel::{Bits, Inputs, Kernels, Meaning, Output, Shape};
+pub(crate) use kernel::{by_lane, float, simd, word};
 
 /// The host's vector extensions that operations use. All give the same results, bit for bit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,6 +124,12 @@ pub trait Words: Copy + Operators<Self> + Operators<u32> {
     fn float_to_half(self) -> Self;
     /// `a * b + c` on doubles, each given as its low and its high word.
     fn double_fma(a: [Self; 2], b: [Self; 2], c: [Self; 2]) -> [Self; 2];
+
+    #[inline(always)]
+    fn lanes(&mut self) -> &mut [u32] {
+        // SAFETY: every kind is just its words.
+        unsafe { std::slice::from_raw_parts_mut((&raw mut *self).cast(), size_of::<Self>() / 4) }
+    }
 
     #[inline(always)]
     fn not(self) -> Self {

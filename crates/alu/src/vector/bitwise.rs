@@ -2,7 +2,7 @@
 
 use super::Definition;
 use crate::lane::Lane;
-use crate::simd::{Output, Shape, Words, simd, word};
+use crate::simd::{Output, Shape, Words, by_lane, simd, word};
 use crate::types::Type;
 
 pub fn define(stem: &str, operand: Type, truth_table: u8) -> Option<Definition> {
@@ -47,7 +47,9 @@ pub fn define(stem: &str, operand: Type, truth_table: u8) -> Option<Definition> 
         "ffbh" if operand.is_signed() => {
             unary.lane(|x| position((x.word(0) ^ (x.word(0) as i32 >> 31) as u32).leading_zeros()))
         }
-        "ffbh" => unary.lane(|x| position(x.word(0).leading_zeros())),
+        "ffbh" => unary
+            .lane(|x| position(x.word(0).leading_zeros()))
+            .simd(by_lane!(0, |a: u32| -> u32 { (position(a.leading_zeros()) as u32, true) })),
         "bcnt_u32" => binary.simd(word!(|a, b| count_ones(a) + b)),
         "mbcnt_lo_u32" => binary.simd(simd!(Shape::words(2), |x| {
             Output::word(count_ones(x.low[0] & low_bits(x.lane)) + x.low[1])

@@ -7,7 +7,7 @@ use super::{Definition, split_type};
 use crate::Mode;
 use crate::float::{Format, Rounding};
 use crate::lane::Lane;
-use crate::simd::{Kernels, Output, SIGN, Shape, float, simd};
+use crate::simd::{Kernels, Output, SIGN, Shape, by_lane, float, simd};
 use crate::types::Type;
 
 /// The meaning of `v_cvt_` and then `name`, which ends in the result's type and the source's.
@@ -60,6 +60,7 @@ pub fn plain(from: Type, to: Type) -> Definition {
 }
 
 fn kernels(from: Type, to: Type) -> Option<Kernels> {
+    const DOUBLE: u32 = Mode::HALF_AND_DOUBLE;
     const TWO_TO_31: u32 = 2_147_483_648f32.to_bits();
     Some(match (from, to) {
         (Type::I32, Type::F32) => float!(Mode::SINGLE, |a| Output::word(a.signed_to_float())),
@@ -83,6 +84,12 @@ fn kernels(from: Type, to: Type) -> Option<Kernels> {
             let high = ((magnitude >> 3) + ((1023 - 127) << 20)) & is_zero.not() | single & SIGN;
             Output::pair([single << 29, high]).unless(is_special(single))
         }),
+        (Type::I32, Type::F64) => by_lane!(DOUBLE, |a: i32| -> f64 { (a.into(), true) }),
+        (Type::U32, Type::F64) => by_lane!(DOUBLE, |a: u32| -> f64 { (a.into(), true) }),
+        (Type::F64, Type::I32) => by_lane!(DOUBLE, |a: f64| -> i32 { (a as i32, true) }),
+        (Type::F64, Type::F32) => {
+            by_lane!(DOUBLE | Mode::SINGLE, |a: f64| -> f32 { (a as f32, !a.is_nan()) })
+        }
         (Type::F16, Type::F32) => float!(HALF, |a| Output::number(a.half_to_float())),
         (Type::F32, Type::F16) => float!(HALF | Mode::SINGLE, |a| half(a)),
         _ => return None,
@@ -93,6 +100,12 @@ fn byte_to_float(byte: u32) -> Definition {
     Definition::new(&[Type::U32], Type::F32)
         .with(8 * byte)
         .lane(|x| x.round(((x.bits[0] >> x.rules.parameter) as u8).into()))
+        .simd(match byte {
+            0 => float!(Mode::SINGLE, |a| Output::word((a & 0xff).signed_to_float())),
+            1 => float!(Mode::SINGLE, |a| Output::word((a >> 8 & 0xff).signed_to_float())),
+            2 => float!(Mode::SINGLE, |a| Output::word((a >> 16 & 0xff).signed_to_float())),
+            _ => float!(Mode::SINGLE, |a| Output::word((a >> 24).signed_to_float())),
+        })
 }
 
 /// The types of the elements of packed conversions. The parameter is an index into them.

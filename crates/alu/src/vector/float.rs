@@ -2,20 +2,21 @@
 
 use std::f64::consts::TAU;
 
-use super::{Definition, two_over_pi};
+use super::{Definition, powers, two_over_pi};
 use crate::float::{Exact, Format, Rounding, power_of_two};
 use crate::lane::Lane;
 use crate::simd::{
-    CEILING, FLOOR, NEAREST, Output, SIGN, Shape, TRUNCATE, Words, float, simd, word,
+    CEILING, FLOOR, NEAREST, Output, SIGN, Shape, TRUNCATE, Words, by_lane, float, simd, word,
 };
 use crate::types::Type;
 use crate::{Exceptions, Mode};
 
 pub const HALF: u32 = Mode::HALF_AND_DOUBLE | Mode::SATURATE_HALVES;
 const SINGLE: u32 = Mode::SINGLE;
+const DOUBLE: u32 = Mode::HALF_AND_DOUBLE;
 
 const fn doubles(count: usize) -> Shape {
-    Shape::new([2, 2, 2 * (count - 2)], 2).in_usual(Mode::HALF_AND_DOUBLE)
+    Shape::new([2, 2, 2 * (count - 2)], 2).in_usual(DOUBLE)
 }
 
 pub fn define(stem: &str, operand: Type) -> Option<Definition> {
@@ -99,21 +100,45 @@ fn parts(stem: &str, operand: Type) -> Option<Definition> {
     Some(match stem {
         "floor" => unary
             .lane(|x| x.map(f64::floor))
-            .simd_for(Type::F32, float!(SINGLE, |a| Output::number(a.round::<FLOOR>()))),
+            .simd_for(Type::F32, float!(SINGLE, |a| Output::number(a.round::<FLOOR>())))
+            .simd_for(Type::F64, by_lane!(DOUBLE, |a: f64| -> f64 { number(a.floor()) })),
         "ceil" => unary
             .lane(|x| x.map(f64::ceil))
             .simd_for(Type::F32, float!(SINGLE, |a| Output::number(a.round::<CEILING>()))),
         "trunc" => unary
             .lane(|x| x.map(f64::trunc))
-            .simd_for(Type::F32, float!(SINGLE, |a| Output::number(a.round::<TRUNCATE>()))),
+            .simd_for(Type::F32, float!(SINGLE, |a| Output::number(a.round::<TRUNCATE>())))
+            .simd_for(Type::F64, by_lane!(DOUBLE, |a: f64| -> f64 { number(a.trunc()) })),
         "rndne" => unary
             .lane(|x| x.map(f64::round_ties_even))
-            .simd_for(Type::F32, float!(SINGLE, |a| Output::number(a.round::<NEAREST>()))),
-        "fract" => unary.lane(fraction),
-        "frexp_mant" => unary.lane(|x| scale(x, x.float(0), -binary_exponent(x.float(0)))),
-        "frexp_exp_i16" | "frexp_exp_i32" => {
-            Definition::new(&[operand], exponent).lane(|x| binary_exponent(x.float(0)) as u64)
+            .simd_for(Type::F32, float!(SINGLE, |a| Output::number(a.round::<NEAREST>())))
+            .simd_for(Type::F64, by_lane!(DOUBLE, |a: f64| -> f64 { number(a.round_ties_even()) })),
+        "fract" => unary.lane(fraction).simd_for(
+            Type::F32,
+            float!(SINGLE, |a| {
+                let fraction = a.float_sub(a.round::<FLOOR>());
+                let below_one = fraction.min_unsigned(W::splat(1f32.to_bits() - 1));
+                Output::word(below_one).unless(fraction.unordered(fraction))
+            }),
+        ),
+        "frexp_mant" => {
+            unary.lane(|x| scale(x, x.float(0), -binary_exponent(x.float(0)))).simd_for(
+                Type::F32,
+                float!(SINGLE, |a| {
+                    let mantissa = a & !f32::INFINITY.to_bits() | 0.5f32.to_bits();
+                    Output::word(is_zero(a).select(a, mantissa)).unless(is_special(a))
+                }),
+            )
         }
+        "frexp_exp_i16" | "frexp_exp_i32" => Definition::new(&[operand], exponent)
+            .lane(|x| binary_exponent(x.float(0)) as u64)
+            .simd_for(
+                Type::F32,
+                float!(SINGLE, |a| {
+                    Output::word(((a.magnitude() >> 23) - 126) & is_zero(a).not())
+                        .unless(is_special(a))
+                }),
+            ),
         "ldexp" => Definition::new(&[operand, exponent], operand)
             .lane(|x| scale(x, x.float(0), x.integer(1) as i32))
             .simd_for(
@@ -144,14 +169,27 @@ fn approximation(stem: &str, operand: Type) -> Option<Definition> {
                     let reciprocal = W::splat(1f32.to_bits()).float_div(a);
                     Output::number(reciprocal).unless(is_denormal(a) | is_denormal(reciprocal))
                 }),
-            ),
+            )
+            .simd_for(Type::F64, by_lane!(DOUBLE, |a: f64| -> f64 { number(a.recip()) })),
         "sqrt" => flushing.lane(|x| x.map(f64::sqrt)).simd_for(
             Type::F32,
             float!(SINGLE, |a| Output::number(a.float_sqrt()).unless(is_denormal(a))),
         ),
-        "rsq" => flushing.lane(|x| x.map(|value| value.sqrt().recip())),
-        "exp" | "exp_legacy" => flushing.lane(|x| x.map(f64::exp2)),
-        "log" | "log_legacy" => flushing.lane(|x| x.map(f64::log2)),
+        "rsq" => flushing
+            .lane(|x| x.map(|value| value.sqrt().recip()))
+            .simd_for(
+                Type::F32,
+                by_lane!(SINGLE, |a: f32| -> f32 {
+                    (f64::from(a).sqrt().recip() as f32, a >= f32::MIN_POSITIVE)
+                }),
+            )
+            .simd_for(Type::F64, by_lane!(DOUBLE, |a: f64| -> f64 { number(a.sqrt().recip()) })),
+        "exp" | "exp_legacy" => flushing
+            .lane(|x| x.map(f64::exp2))
+            .simd_for(Type::F32, by_lane!(SINGLE, |a: f32| -> f32 { powers::exp2(a) })),
+        "log" | "log_legacy" => flushing
+            .lane(|x| x.map(f64::log2))
+            .simd_for(Type::F32, by_lane!(SINGLE, |a: f32| -> f32 { powers::log2(a) })),
         "sin" => unary.lane(|x| x.map(sine_of_turns)),
         "cos" => unary.lane(|x| x.map(|turns| sine_of_turns(0.25 - (turns - turns.round()).abs()))),
         _ => return None,
@@ -247,6 +285,17 @@ pub fn is_quiet_double<W: Words>(high: W) -> W {
 fn double<W: Words>(a: [W; 2], b: [W; 2], c: [W; 2]) -> Output<W> {
     let result = W::double_fma(a, b, c);
     Output::pair(result).unless(is_quiet_double(result[1]))
+}
+
+/// A lane's result, which is right unless it is a NaN.
+#[inline(always)]
+fn number(value: f64) -> (f64, bool) {
+    (value, !value.is_nan())
+}
+
+#[inline(always)]
+fn is_zero<W: Words>(float: W) -> W {
+    float.magnitude().equals(W::splat(0))
 }
 
 #[inline(always)]

@@ -7,6 +7,7 @@ mod division;
 mod dot;
 pub mod float;
 mod integer;
+mod powers;
 mod select;
 mod two_over_pi;
 

@@ -41,9 +41,19 @@ fn kernels(stem: &str, operand: Type) -> Option<Kernels> {
         ("max", Type::Signed(_)) => word!(|a, b| a.max_signed(b)),
         ("min", Type::Unsigned(_)) => word!(|a, b| a.min_unsigned(b)),
         ("max", Type::Unsigned(_)) => word!(|a, b| a.max_unsigned(b)),
-        ("med3", Type::Signed(_)) => {
-            word!(|a, b, c| a.min_signed(b).max_signed(a.max_signed(b).min_signed(c)))
-        }
+        ("med3", Type::Signed(_)) => word!(|a, b, c| median(a, b, c)),
+        ("min3", Type::Signed(_)) => word!(|a, b, c| a.min_signed(b).min_signed(c)),
+        ("max3", Type::Signed(_)) => word!(|a, b, c| a.max_signed(b).max_signed(c)),
+        ("min3", Type::Unsigned(_)) => word!(|a, b, c| a.min_unsigned(b).min_unsigned(c)),
+        ("max3", Type::Unsigned(_)) => word!(|a, b, c| a.max_unsigned(b).max_unsigned(c)),
+        ("min3", Type::F32) => float!(Mode::SINGLE, |a, b, c| {
+            let least = ordinal(a).min_signed(ordinal(b)).min_signed(ordinal(c));
+            Output::word(ordinal(least)).unless(a.unordered(b) | c.unordered(c))
+        }),
+        ("med3", Type::F32) => float!(Mode::SINGLE, |a, b, c| {
+            let middle = median(ordinal(a), ordinal(b), ordinal(c));
+            Output::word(ordinal(middle)).unless(a.unordered(b) | c.unordered(c))
+        }),
         ("min", Type::F32) => float!(Mode::SINGLE, |a, b| {
             Output::word(ordinal(ordinal(a).min_signed(ordinal(b)))).unless(a.unordered(b))
         }),
@@ -56,6 +66,11 @@ fn kernels(stem: &str, operand: Type) -> Option<Kernels> {
         }),
         _ => return None,
     })
+}
+
+#[inline(always)]
+fn median<W: Words>(a: W, b: W, c: W) -> W {
+    a.min_signed(b).max_signed(a.max_signed(b).min_signed(c))
 }
 
 /// Maps floats to integers in the same order, with -0 below +0, and back.

@@ -83,8 +83,13 @@ impl Permute {
         }
         let sources = self.sources(registers);
         let result = registers.row_mut(self.result);
-        for lane in active.iter().map(|lane| lane as usize % LANES) {
+        let deliver = |lane: u32| {
+            let lane = lane as usize % LANES;
             result[lane] = sources[lane].map_or(0, |source| data[usize::from(source) % LANES]);
+        };
+        match active.0 == self.all_lanes {
+            true => (0..active.count()).for_each(deliver),
+            false => active.iter().for_each(deliver),
         }
     }
 }
