@@ -167,7 +167,8 @@ impl SavedGpu {
         let ahead = slot.unwrap_or(0).wrapping_sub(queue.read_index) % slots;
         let (id, index) =
             (DispatchId(self.dispatches.len() as u64 + 1), queue.read_index.wrapping_add(ahead));
-        let mut dispatch = device::read_dispatch(words.unwrap_or_default(), id, queue, index);
+        let mut dispatch =
+            target::read_dispatch(words.unwrap_or_default(), id, queue.agent, queue.id, index);
         if let Ok([_, _, offset]) = memory.get::<[u64; 3]>(dispatch.descriptor) {
             dispatch.entry = dispatch.descriptor.wrapping_add(offset);
         }
