@@ -27,8 +27,8 @@ pub struct GpuState<'a> {
     pub waves: Vec<Wave>,
     /// The waves that stand at a fault.
     pub faults: Vec<(WaveId, Signal)>,
-    /// Each with its ELF file.
-    pub code: Vec<(CodeEntry, &'a [u8])>,
+    /// Each code object's URI, load bias and ELF file.
+    pub code: Vec<(String, u64, &'a [u8])>,
     /// The memory that is not among the host's mappings.
     pub memory: Vec<Extent>,
     pub source: &'a mut dyn Waves,
@@ -68,8 +68,8 @@ impl GpuState<'_> {
             tables.push((address, bytes));
             address
         };
-        for (entry, image) in &self.code {
-            let mut entry = entry.clone();
+        for (uri, load_bias, image) in &self.code {
+            let mut entry = CodeEntry { uri: uri.clone(), load_bias: *load_bias };
             // The program may have freed it since it was loaded.
             if Uri::parse(&entry.uri).is_some_and(|uri| uri.path.is_none()) {
                 let (process, copy) = (entry.uri.split('#').next(), add(&|_| image.to_vec()));
