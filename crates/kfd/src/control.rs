@@ -83,7 +83,7 @@ pub struct Control {
 
 impl Control {
     /// Those that are here on every chip.
-    const REGISTERS: [Register; 6] = [
+    pub const REGISTERS: [Register; 6] = [
         Register::Pc,
         Register::Exec,
         Register::M0,

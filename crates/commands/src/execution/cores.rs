@@ -52,8 +52,7 @@ fn open(session: &mut Session, arguments: &str) -> Result {
 
 /// Without announcing each thread.
 fn reopen(session: &mut Session, paths: &[PathBuf]) -> Result<engine::Ending> {
-    let quiet = crate::SettingValue::Boolean(false);
-    session.with_setting("print thread-events", quiet, |session| {
+    session.with_setting("print thread-events", "off", |session| {
         let ending = session.engine.open_core(paths)?;
         session.deliver_events();
         Ok(ending)
@@ -86,7 +85,7 @@ impl Session<'_> {
             return Ok(());
         };
         let frame = self.engine.selected_frame()?;
-        stack::print_frame(self, &frame, Show::LevelAndSource)?;
+        stack::print_frame(self, &frame, Show::Selected)?;
         let thread = self.engine.thread(focus.thread)?;
         let (id, name) = (thread.id, thread.lane_target_id(focus.lane));
         match thread.wave() {
