@@ -14,10 +14,11 @@ mod memory;
 mod server;
 mod target;
 
-pub use client::Client;
+pub use client::{Client, read_dispatch};
 pub use config::{Config, Library};
 pub use error::{Error, Result};
 pub use event::{Event, Failure};
 pub use launch::LaunchFile;
+pub use memory::Extent;
 pub use server::Device;
 pub use target::choose_chip;

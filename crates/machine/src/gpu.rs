@@ -183,6 +183,8 @@ pub enum Fault {
         bytes: u32,
         lanes: LaneMask,
     },
+    /// A bad access, of which hardware tells only the signal. The PC may be well past it.
+    Unlocated(Signal),
     /// The PC is not in loaded code.
     BadPc,
     IllegalInstruction,
@@ -203,6 +205,7 @@ impl Fault {
             Self::Memory { address, .. } if address.space != crate::Space::Global => Signal::BUS,
             Self::Memory { .. } | Self::BadPc => Signal::SEGV,
             Self::IllegalInstruction | Self::Unsupported(_) => Signal::ILL,
+            Self::Unlocated(signal) => *signal,
             Self::Arithmetic { .. } => Signal::FPE,
             Self::Trap(2) => Signal::ABRT,
             Self::Trap(_) => Signal::TRAP,

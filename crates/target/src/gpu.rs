@@ -28,6 +28,24 @@ pub enum GpuEvent {
     CopyWatched(WatchId),
     /// A launch file's dispatch is over. It has no host process to exit, so this is its status.
     LaunchEnded(std::result::Result<(), machine::Signal>),
+    Warning(String),
+}
+
+/// The faults that a GPU can be slowed down for, so that a wave stops where it made one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    Memory,
+    Arithmetic,
+}
+
+impl Precision {
+    /// In ROCgdb's words.
+    pub fn subject(self) -> &'static str {
+        match self {
+            Self::Memory => "memory access",
+            Self::Arithmetic => "ALU exceptions",
+        }
+    }
 }
 
 /// The runtime's internal kernels never appear here, and never stop.
@@ -57,6 +75,10 @@ pub trait Gpu {
     fn allow_new_waves(&mut self, allowed: bool) -> Result<()>;
     /// Whether the debugger holds the host's threads, so that none can serve device printf.
     fn set_host_held(&mut self, held: bool) -> Result<()>;
+    /// A simulated GPU is always precise.
+    fn set_precise(&mut self, _what: Precision, _wanted: bool) -> Result<()> {
+        Ok(())
+    }
 
     /// All lanes of the register, as little-endian bytes.
     fn read_register(&mut self, wave: WaveId, register: Register) -> Result<Vec<u8>>;
@@ -93,6 +115,8 @@ pub trait Simulator {
     fn settle(&mut self) -> Result<()>;
     /// Where an address lies: "8,192 bytes past the end of a 256-byte allocation".
     fn describe_address(&mut self, address: u64) -> Result<Option<String>>;
+    /// All that the GPU has mapped. On hardware that is among the host's mappings.
+    fn memory_map(&mut self) -> Result<Vec<crate::Extent>>;
     /// What each wave is doing, or would be if it were resumed.
     fn standings(&mut self) -> Result<Vec<Standing>>;
     /// Lets the process's waves go, and debugs this child of it instead.

@@ -8,11 +8,11 @@ mod pty;
 mod remote;
 mod simulated;
 
-pub use device::{Config, LaunchFile, choose_chip};
-pub use gpu::{Gpu, GpuEvent, Simulator};
+pub use device::{Config, Extent, LaunchFile, choose_chip, read_dispatch};
+pub use gpu::{Gpu, GpuEvent, Precision, Simulator};
 pub use history::History;
 pub use host::{Host, HostEvent, HostStop, Launch, Library, Tid};
-pub use process::Process;
+pub use process::{Linker, Process, Words};
 pub use pty::Pty;
 pub use remote::{Port, Remote};
 pub use sim::{

@@ -128,6 +128,11 @@ pub fn describe_fault(GpuFault { fault, pc, active, whereabouts }: &GpuFault) ->
             let place = whereabouts.as_ref().map(|it| format!(", {it}")).unwrap_or_default();
             format!("Invalid {bytes}-byte {kind} by {by}, {first}at {address}{place}.")
         }
+        Fault::Unlocated(_) => {
+            format!(
+                "Invalid memory access at or before {pc:#x}. The GPU tells no lane and no address."
+            )
+        }
         Fault::BadPc => format!("Jump by {who} to {pc:#x}, which holds no GPU code."),
         Fault::IllegalInstruction => {
             format!("The bytes that {who} met at {pc:#x} are no instruction of this GPU.")

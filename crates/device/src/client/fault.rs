@@ -44,6 +44,7 @@ impl Client {
                     if *bytes == 1 { "" } else { "s" }
                 )
             }
+            Fault::Unlocated(_) => "invalid memory access".into(),
             Fault::BadPc => "jump to an address that holds no code".into(),
             Fault::IllegalInstruction => "illegal instruction".into(),
             Fault::Unsupported(text) => format!("the simulator cannot execute `{text}`"),

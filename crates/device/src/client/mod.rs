@@ -27,6 +27,7 @@ use loader::Loader;
 pub(crate) use loader::{file_uri, memory_uri};
 use outbox::Outbox;
 pub(crate) use packet::Shape;
+pub use packet::read_dispatch;
 use queue::Queue;
 use work::{Blocked, FIRST_INTERNAL_DISPATCH};
 
@@ -135,6 +136,11 @@ impl Client {
     /// Where an address lies: "8,192 bytes past the end of a 256-byte allocation".
     pub fn describe_address(&self, address: u64) -> Option<String> {
         self.memory.describe(address)
+    }
+
+    /// All that the GPU has mapped.
+    pub fn memory_map(&self) -> Vec<crate::Extent> {
+        self.memory.extents()
     }
 
     /// Whether a dispatch is running, or a packet or copy is waiting.

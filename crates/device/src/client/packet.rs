@@ -39,6 +39,17 @@ pub struct Shape {
     pub lds_bytes: u32,
 }
 
+/// What a dispatch packet says, which is all but the kernel's entry. `index` is its place in its queue.
+pub fn read_dispatch(
+    words: [u64; 8],
+    id: DispatchId,
+    agent: AgentId,
+    queue: QueueId,
+    index: u64,
+) -> Dispatch {
+    Packet(words).dispatch(id, agent, queue, index)
+}
+
 impl Packet {
     pub fn read(slot: &Slot) -> Option<Self> {
         let first = slot[0].load(SeqCst);

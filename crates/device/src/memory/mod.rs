@@ -4,6 +4,7 @@ mod arena;
 mod capture;
 mod copy;
 mod describe;
+mod extents;
 mod locks;
 mod process;
 mod slots;
@@ -19,6 +20,7 @@ use wire::{ARENA_ALIGNMENT, GPU_MEMORY, Header, Located, Pool, Status};
 pub use arena::Arena;
 pub use capture::Range;
 pub use describe::grouped;
+pub use extents::Extent;
 pub use process::Process;
 use slots::Slots;
 

@@ -134,6 +134,7 @@ impl Engine {
                     self.file_report(thread, Report::Ended)?;
                 }
             }
+            GpuEvent::Warning(text) => self.warn(text),
             GpuEvent::CopyWatched(id) => self.control.unowned.push_back(Unowned::Copy(id)),
             GpuEvent::LaunchEnded(status) => {
                 self.control.ending = Some(status.map_or_else(End::Signalled, |()| End::Exited(0)));

@@ -20,8 +20,28 @@ const R_STATE: u64 = 24;
 const L_NAME: u64 = 8;
 const L_NEXT: u64 = 24;
 
+/// A process's memory, live or in a core file.
+pub trait Words {
+    fn read_word(&self, address: u64) -> Result<u64>;
+    /// The bytes before the first NUL, as far as a path may go.
+    fn read_path(&self, address: u64) -> Vec<u8>;
+}
+
+impl Words for Memory {
+    fn read_word(&self, address: u64) -> Result<u64> {
+        self.read_word(address)
+    }
+
+    fn read_path(&self, address: u64) -> Vec<u8> {
+        self.read_path(address)
+    }
+}
+
+/// Finds a library's file, from the process's name for it and its load bias.
+type Find = Box<dyn Fn(&Path, u64) -> Option<PathBuf>>;
+
 pub struct Linker {
-    process: Tid,
+    find: Find,
     pub executable: Library,
     interpreter: Option<Library>,
     dynamic_section: Option<u64>,
@@ -30,16 +50,29 @@ pub struct Linker {
 }
 
 impl Linker {
-    pub fn find(process: Tid) -> Result<Self> {
+    pub(super) fn find(process: Tid) -> Result<Self> {
         let folder = PathBuf::from(format!("/proc/{}", process.0));
         let vector = fs::read(folder.join("auxv")).during("reading the auxiliary vector")?;
-        let (words, _) = vector.as_chunks::<8>();
-        let auxiliary = |key: u64| {
-            let pair = words.chunks_exact(2).find(|pair| pair[0] == key.to_le_bytes());
-            pair.map_or(0, |pair| u64::from_le_bytes(pair[1]))
+        let file = folder.join("exe");
+        let path = fs::read_link(&file).during("finding the executable")?;
+        // A relative name is relative to the program's folder, not ours; the vDSO has no file.
+        let find = move |name: &Path, _| {
+            let folder = fs::read_link(folder.join("cwd")).unwrap_or_default();
+            Some(folder.join(name)).filter(|path| path.is_file())
         };
-        let path = fs::read_link(folder.join("exe")).during("finding the executable")?;
-        let (load_bias, interpreter, dynamic_section) = with_elf(&folder.join("exe"), |elf| {
+        Self::new(&vector, &file, path, Box::new(find))
+    }
+
+    /// One value of an auxiliary vector, or 0.
+    pub fn auxiliary(vector: &[u8], key: u64) -> u64 {
+        let pair = vector.as_chunks().0.chunks_exact(2).find(|pair| pair[0] == key.to_le_bytes());
+        pair.map_or(0, |pair| u64::from_le_bytes(pair[1]))
+    }
+
+    /// `file` has the contents of the executable at `path`.
+    pub fn new(vector: &[u8], file: &Path, path: PathBuf, find: Find) -> Result<Self> {
+        let auxiliary = |key| Self::auxiliary(vector, key);
+        let (load_bias, interpreter, dynamic_section) = with_elf(file, |elf| {
             let bias = auxiliary(libc::AT_ENTRY).wrapping_sub(elf.entry());
             let headers = elf.elf_program_headers();
             let interpreter = headers
@@ -52,11 +85,12 @@ impl Linker {
             Some((bias, interpreter.map(|name| PathBuf::from(OsStr::from_bytes(name))), dynamic))
         })
         .ok_or_else(|| Error::Refused(format!("{} is not an x86-64 program", path.display())))?;
-        let interpreter =
-            interpreter.map(|path| Library { path, load_bias: auxiliary(libc::AT_BASE) });
+        let base = auxiliary(libc::AT_BASE);
+        let interpreter = interpreter.and_then(|name| find(&name, base));
+        let interpreter = interpreter.map(|path| Library { path, load_bias: base });
         let hook = interpreter.as_ref().and_then(|linker| exported(linker, "_dl_debug_state"));
         Ok(Self {
-            process,
+            find,
             executable: Library { path, load_bias },
             interpreter,
             dynamic_section,
@@ -65,27 +99,39 @@ impl Linker {
     }
 
     /// False while the linker is in the middle of a change.
-    pub fn is_consistent(&self, memory: &Memory) -> bool {
+    pub fn is_consistent(&self, memory: &dyn Words) -> bool {
         let state = self.rendezvous(memory).and_then(|at| field(memory, at, R_STATE));
         state.is_some_and(|state| state as u32 == 0)
     }
 
-    pub fn libraries(&self, memory: &Memory) -> Vec<Library> {
-        // A relative name is relative to the program's folder, not ours; the vDSO has no file.
-        let folder = fs::read_link(format!("/proc/{}/cwd", self.process.0)).unwrap_or_default();
+    pub fn libraries(&self, memory: &dyn Words) -> Vec<Library> {
         let library = |entry| {
-            let name = memory.read_path(field(memory, entry, L_NAME)?);
-            let path = folder.join(OsString::from_vec(name));
-            path.is_file().then_some(Library { path, load_bias: field(memory, entry, 0)? })
+            let name = OsString::from_vec(memory.read_path(field(memory, entry, L_NAME)?));
+            let load_bias = field(memory, entry, 0)?;
+            Some(Library { path: (self.find)(name.as_ref(), load_bias)?, load_bias })
         };
         let listed: Vec<Library> = self.entries(memory).skip(1).filter_map(library).collect();
         if listed.is_empty() { self.interpreter.iter().cloned().collect() } else { listed }
     }
 
-    /// The start of a library's thread-local block, in the thread that has this thread pointer.
-    pub fn thread_block(
+    /// The address of a thread-local variable, in the thread that has this thread pointer.
+    pub fn thread_local(
         &self,
-        memory: &Memory,
+        memory: &dyn Words,
+        thread_pointer: u64,
+        library: &Library,
+        offset: u64,
+    ) -> Result<u64> {
+        let block = self.thread_block(memory, thread_pointer, library).ok_or_else(|| {
+            let name = library.path.display();
+            Error::Refused(format!("This thread has no thread-local storage for {name} yet"))
+        })?;
+        Ok(block.wrapping_add(offset))
+    }
+
+    fn thread_block(
+        &self,
+        memory: &dyn Words,
         thread_pointer: u64,
         library: &Library,
     ) -> Option<u64> {
@@ -110,7 +156,7 @@ impl Linker {
     }
 
     /// The address of `r_debug`, once the linker has stored it in the dynamic section.
-    fn rendezvous(&self, memory: &Memory) -> Option<u64> {
+    fn rendezvous(&self, memory: &dyn Words) -> Option<u64> {
         const DT_DEBUG: u64 = 21;
         let section = self.dynamic_section?;
         let tags =
@@ -119,7 +165,7 @@ impl Linker {
         field(memory, section, 16 * index + 8).filter(|&address| address != 0)
     }
 
-    fn entries(&self, memory: &Memory) -> impl Iterator<Item = u64> {
+    fn entries(&self, memory: &dyn Words) -> impl Iterator<Item = u64> {
         let first = self.rendezvous(memory).and_then(|at| field(memory, at, R_MAP));
         std::iter::successors(first, |&entry| field(memory, entry, L_NEXT))
             .take_while(|&entry| entry != 0)
@@ -127,7 +173,7 @@ impl Linker {
     }
 }
 
-fn field(memory: &Memory, base: u64, offset: u64) -> Option<u64> {
+fn field(memory: &dyn Words, base: u64, offset: u64) -> Option<u64> {
     memory.read_word(base.wrapping_add(offset)).ok()
 }
 

@@ -22,7 +22,7 @@ use machine::{Register, Signal};
 
 use self::control::unless_gone;
 use self::fork::Child;
-use self::linker::Linker;
+pub use self::linker::{Linker, Words};
 use self::memory::Memory;
 use self::notifier::Notifier;
 use self::terminal::Terminal;
@@ -328,16 +328,7 @@ impl Host for Process {
 
     fn thread_local(&mut self, thread: Tid, library: &Library, offset: u64) -> Result<u64> {
         let thread_pointer = self.registers(thread)?.fs_base;
-        let block =
-            self.linker.thread_block(&self.memory, thread_pointer, library).ok_or_else(|| {
-                let name = library.path.display();
-                Error::Refused(format!("This thread has no thread-local storage for {name} yet"))
-            })?;
-        Ok(block.wrapping_add(offset))
-    }
-
-    fn follow_child(&mut self, parent: Tid) -> Result<Tid> {
-        self.become_child(parent)
+        self.linker.thread_local(&self.memory, thread_pointer, library, offset)
     }
 
     fn lend_terminal(&mut self, lent: bool) {

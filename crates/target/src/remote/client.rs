@@ -181,6 +181,10 @@ impl Simulator for Remote {
         self.call(Request::Standings)
     }
 
+    fn memory_map(&mut self) -> Result<Vec<device::Extent>> {
+        self.call(Request::MemoryMap)
+    }
+
     fn describe_address(&mut self, address: u64) -> Result<Option<String>> {
         self.call(Request::DescribeAddress(address))
     }

@@ -53,6 +53,7 @@ enum Request {
     RemoveWatch(WatchId),
     Settle,
     Standings,
+    MemoryMap,
     DescribeAddress(u64),
 }
 

@@ -284,13 +284,13 @@ impl Simulator for Simulated {
 
     fn follow_child(&mut self, pid: i32) -> Result<()> {
         let budget = self.history_budget;
-self.let_go();
-self.breakpoints.clear();
+        self.let_go();
+        self.breakpoints.clear();
         self.absorb(Event::Disconnected);
         self.ancestor.get_or_insert(self.pid);
         self.follow(pid);
-self.set_budget(budget);
-Ok(())
+        self.set_budget(budget);
+        Ok(())
     }
 
     fn catch_nan(&mut self, wanted: bool) -> Result<()> {
@@ -300,6 +300,10 @@ Ok(())
 
     fn history(&mut self) -> Option<&mut dyn History> {
         Some(self)
+    }
+
+    fn memory_map(&mut self) -> Result<Vec<device::Extent>> {
+        Ok(self.device.client(self.pid).map(|client| client.memory_map()).unwrap_or_default())
     }
 
     fn describe_address(&mut self, address: u64) -> Result<Option<String>> {
