@@ -23,9 +23,11 @@ pub struct Sender(Arc<Mutex<Outgoing>>);
 struct Outgoing {
     output: File,
     sequence: u64,
-    /// What the program writes, with its category. These never block.
-    captured: Vec<(&'static str, Arc<File>)>,
+    captured: Captured,
 }
+
+/// What the program writes, with its category. These never block.
+type Captured = Vec<(&'static str, Arc<File>)>;
 
 /// Takes the standard streams for the protocol. The program inherits terminals of ours instead,
 /// so its output comes line by line, as events.
@@ -38,8 +40,7 @@ pub fn open() -> io::Result<(Receiver, Sender)> {
     rustix::stdio::dup2_stderr(stderr.program_side)?;
     let captured =
         vec![("stdout", Arc::new(stdout.our_side)), ("stderr", Arc::new(stderr.our_side))];
-    let sender =
-        Sender(Arc::new(Mutex::new(Outgoing { output, sequence: 0, captured: captured.clone() })));
+    let (receiver, sender) = over(input, output, captured.clone());
 
     // On a thread, because the simulator prints too, and would otherwise wait for itself.
     let forwarder = sender.clone();
@@ -51,7 +52,11 @@ pub fn open() -> io::Result<(Receiver, Sender)> {
             forwarder.0.lock().unwrap_or_else(PoisonError::into_inner).forward_captured();
         }
     });
-    Ok((Receiver { input }, sender))
+    Ok((receiver, sender))
+}
+
+pub fn over(input: File, output: File, captured: Captured) -> (Receiver, Sender) {
+    (Receiver { input }, Sender(Arc::new(Mutex::new(Outgoing { output, sequence: 0, captured }))))
 }
 
 impl Receiver {

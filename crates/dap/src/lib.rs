@@ -9,11 +9,13 @@ mod memory;
 mod stack;
 mod values;
 
+use std::fs::File;
 use std::rc::Rc;
 
 use commands::Session;
 
 use crate::adapter::Adapter;
+use crate::connection::{Receiver, Sender};
 
 /// The adapter on standard input and output, in place of the prompt.
 pub struct Frontend(Rc<Adapter>);
@@ -21,11 +23,19 @@ pub struct Frontend(Rc<Adapter>);
 impl Frontend {
     /// From here on, all text goes out as events.
     pub fn install(session: &mut Session) -> std::io::Result<Self> {
-        let (receiver, sender) = connection::open()?;
+        Ok(Self::connect(session, connection::open()?))
+    }
+
+    /// The same on any two files, leaving the program's streams alone.
+    pub fn over(session: &mut Session, input: File, output: File) -> Self {
+        Self::connect(session, connection::over(input, output, Vec::new()))
+    }
+
+    fn connect(session: &mut Session, (receiver, sender): (Receiver, Sender)) -> Self {
         session.shell.replace_sink(Rc::new(sender.clone()));
         let adapter = Rc::new(Adapter::new(receiver, sender));
         session.shell.replace_listeners(vec![adapter.clone()]);
-        Ok(Self(adapter))
+        Self(adapter)
     }
 
     /// Serves the client until it disconnects.

@@ -52,12 +52,17 @@ impl Frontend {
     pub fn install(session: &mut Session, version: u8) -> std::io::Result<Self> {
         let input = std::io::stdin().as_fd().try_clone_to_owned()?;
         let output = std::io::stdout().as_fd().try_clone_to_owned()?;
-        let mi = Rc::new(Interface::new(version, Channel::new(input.into(), output.into())));
+        Ok(Self::over(session, version, input.into(), output.into()))
+    }
+
+    /// The same on any two files.
+    pub fn over(session: &mut Session, version: u8, input: File, output: File) -> Self {
+        let mi = Rc::new(Interface::new(version, Channel::new(input, output)));
         session.shell.replace_sink(mi.channel.clone());
         session.shell.replace_input(mi.channel.clone());
         let console = session.shell.replace_listeners(Vec::new());
         connect(session, Notifier { mi: mi.clone(), console });
-        Ok(Self(mi))
+        Self(mi)
     }
 
     /// Serves the client until it quits or hangs up.
