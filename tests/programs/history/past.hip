@@ -2,9 +2,11 @@
 #include <hip/hip_runtime.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 struct Vector { float x, y, z; };
 
+__device__ __attribute__((used)) Vector side = {2, 3, 6};
 __device__ int calls_made;
 __device__ float results[256];
 __device__ float weights[256];
@@ -43,7 +45,7 @@ __global__ void lines(int *out, int rounds) {
 }
 
 // Work-item 70, of the second wave, divides 0 by 0. Work-item 5 gets the NaN by way of LDS and a
-// shuffle, and adds it up with much else.
+// lane exchange, and adds it up with much else.
 __global__ void nans(const float *in, float scale) {
   __shared__ float tile[128];
   int item = threadIdx.x;
@@ -59,12 +61,13 @@ __global__ void nans(const float *in, float scale) {
   asm volatile("s_nop 0");                       // done
 }
 
-// Barriers, atomics, divergence, scratch and printf, for two streams at once.
-__global__ void busy(int *data, int *counter, int rounds) {
+// Barriers, atomics, divergence, scratch, printf and a number that the host keeps changing,
+// for two streams at once.
+__global__ void busy(int *data, int *counter, volatile int *pinned, int rounds) {
   __shared__ int tile[128];
   int item = threadIdx.x, own[4] = {};
   for (int round = 0; round < rounds; round++) {
-    tile[item] = data[blockIdx.x * 128 + item] + round;      // fill
+    tile[item] = data[blockIdx.x * 128 + item] + *pinned;    // fill
     __syncthreads();
     if ((item + round) % 3 == 0)
       own[round % 4] += atomicAdd(counter, 1);               // ticket
@@ -74,9 +77,30 @@ __global__ void busy(int *data, int *counter, int rounds) {
     atomicAdd(&tile[item / 2], own[item % 4]);
     __syncthreads();
     data[blockIdx.x * 128 + item] = tile[item] + own[1];     // publish
-    if (item == 64 && round % 4 == 1)
+    if (item == 64 && round % 50 == 1)
       printf("round %d of %d in group %d\n", round, rounds, (int)blockIdx.x);
   }
+}
+
+// Each value that `origin` is asked about at the end has another kind of source.
+__global__ void sources(int *data, int bias, double numerator, double denominator) {
+  __shared__ int shared[128];
+  int item = threadIdx.x;
+  int given = bias;
+  int fixed = 1234;                          // constant
+  int unset = shared[item];
+  int old = data[item];
+  double infinite = numerator / denominator;  // overflow
+  double spread = infinite * 2 + item;
+  int ping = item, pong = 0;
+  for (int i = 0; i < 100; i++) {
+    pong = ping + 1;                         // pong
+    ping = pong - 1;                         // ping
+  }
+  unsafeAtomicAdd(&results[1], item == 90 ? spread - spread : 1.0f);
+  atomicAdd(&results[0], item == 77 ? spread - spread : 1.0f);  // poison
+  __syncthreads();
+  data[item] = given + fixed + unset + old;  // sourced
 }
 
 __device__ int numbers[1024];
@@ -93,11 +117,16 @@ int main(int, char **argv) {
     hipMemcpy(in, ones, sizeof ones, hipMemcpyHostToDevice);
     hipMemcpyToSymbol(HIP_SYMBOL(weights), ones, sizeof ones);
     nans<<<1, 128>>>(in, 2);
+  } else if (!strcmp(argv[1], "sources")) {
+    sources<<<1, 128>>>(memory, 17, 1, 0);
   } else {
     hipStream_t streams[2];
+    int *pinned, rounds = atoi(argv[2]);
+    hipHostMalloc(&pinned, sizeof *pinned);
     for (auto &stream : streams) hipStreamCreate(&stream);
-    busy<<<3, 128, 0, streams[0]>>>(memory, memory + 1023, 40);
-    busy<<<3, 128, 0, streams[1]>>>(memory + 512, memory + 1023, 41);
+    busy<<<3, 128, 0, streams[0]>>>(memory, memory + 1023, pinned, rounds);
+    busy<<<3, 128, 0, streams[1]>>>(memory + 512, memory + 1023, pinned, rounds + 1);
+    for (; hipStreamQuery(streams[0]) != hipSuccess; usleep(1000)) ++*pinned;
   }
   hipDeviceSynchronize();
   int first[2];

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use engine::{KernelArgument, Provenance};
 use machine::gpu::{Lane, WaveId};
-use machine::{Register, Space};
+use machine::{Address, Register, Space};
 use symbols::{FloatFormat, Position, Type};
 use target::{Float, Link, LinkKind, Moment, Number, Source};
 use values::Value;
@@ -153,9 +153,9 @@ fn print_row(session: &mut Session, number: usize, row: &Row, asked: &str) -> Re
 fn deeds(session: &mut Session, row: &Row, asked: &str) -> Result<String> {
     let describe = |link: &&Link| match link.kind {
         LinkKind::Loaded(at) | LinkKind::Stored(at) if at.space == Space::PrivateLane => None,
-        LinkKind::Loaded(at) => Some(format!("loaded from {at}")),
-        LinkKind::Stored(at) => Some(format!("stored to {at}")),
-        LinkKind::Atomic(at) => Some(format!("by an atomic on {at}")),
+        LinkKind::Loaded(at) => Some(format!("loaded from {}", address(session, at))),
+        LinkKind::Stored(at) => Some(format!("stored to {}", address(session, at))),
+        LinkKind::Atomic(at) => Some(format!("by an atomic on {}", address(session, at))),
         LinkKind::Shuffled { from_lane } => Some(format!("shuffled from lane {from_lane}")),
         LinkKind::Computed | LinkKind::Copied => None,
     };
@@ -224,16 +224,26 @@ fn ending(session: &mut Session, provenance: &Provenance) -> Result<String> {
             format!("It comes from uninitialised memory: nothing had written {at}.")
         }
         Source::BeforeDispatch(at) => {
-            let whereabouts = session.engine.describe_address(*at).map(|it| format!(", {it}"));
-            format!(
-                "It is data from before this dispatch, at {at}{}.",
-                whereabouts.unwrap_or_default()
-            )
+            let mut place = address(session, *at);
+            if session.engine.program().describe(at.offset).is_none() {
+                place.extend(session.engine.describe_address(*at).map(|it| format!(", {it}")));
+            }
+            format!("It is data from before this dispatch, at {place}.")
         }
         Source::Outside => "The host or the debugger wrote it while the dispatch ran.".into(),
         Source::Forgotten => "It was written before history starts. See \"info history\".".into(),
         Source::TooFar => "The chain goes on. Use \"origin -go\", and ask again from there.".into(),
     })
+}
+
+/// `0x7000a0 <table+32>`.
+fn address(session: &Session, at: Address) -> String {
+    let text = session.styled(Style::Address, at);
+    match session.engine.program().describe(at.offset).filter(|_| at.space == Space::Global) {
+        Some((name, 0)) => format!("{text} <{name}>"),
+        Some((name, offset)) => format!("{text} <{name}+{offset}>"),
+        None => text,
+    }
 }
 
 fn format(session: &mut Session, value: &Value) -> Result<String> {

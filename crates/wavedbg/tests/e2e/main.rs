@@ -8,6 +8,7 @@ mod disasm;
 mod docs;
 mod engine;
 mod install;
+mod history;
 mod mi;
 mod profile;
 mod python;

@@ -124,12 +124,12 @@ impl Simulator {
                 if value.is_some_and(|it: Number| it.float.is_none()) && link.value.is_some() {
                     value = link.value;
                 }
-                (before, link.value) = (link.moment, value);
+                link.value = value;
                 links.push(link);
-                see_through_spill(&mut links, next.as_mut().ok().map(|(target, _)| target));
+                see_through_spill(&mut links, next.as_mut().ok().map(|input| &mut input.target));
                 match next {
                     Ok(_) if links.len() == LONGEST_CHAIN => break Source::TooFar,
-                    Ok((next, operand)) => (target, value) = (next, operand.or(value)),
+                    Ok(input) => (target, before, value) = (input.target, input.moment, input.number.or(value)),
                     Err(source) => break source,
                 }
             };

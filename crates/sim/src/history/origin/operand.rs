@@ -39,6 +39,10 @@ pub(super) struct Write {
     candidates: Vec<Candidate>,
     /// What to say when none is worth following.
     otherwise: Source,
+    /// For an atomic: what it stores or combines, or if the target is its result, what memory held.
+    atomic_input: u64,
+    /// The same atomic's writes by lower lanes.
+    rivals: Vec<Write>,
 }
 
 impl Write {
@@ -51,7 +55,25 @@ impl Write {
     ) -> Self {
         let candidates =
             from.map(|(lane, holder)| Candidate::plain(lane, holder)).into_iter().collect();
-        Self { lane, kind, first, bytes, float: None, candidates, otherwise: Source::Constant }
+        let (otherwise, rivals) = (Source::Constant, Vec::new());
+        Self { lane, kind, first, bytes, float: None, candidates, otherwise, atomic_input: 0, rivals }
+    }
+
+    /// Of the lanes that update one address, the one that the outcome is due to: the last that
+    /// offered that value, or the first that brought a NaN or an infinity, or else the last.
+    pub fn decisive(mut self, value: u64) -> Self {
+        let is_special = |bits| self.float.is_some_and(|it| it.is_special(bits, false));
+        let offered = self.rivals.iter().rposition(|it| it.atomic_input == value);
+        let spoiled = self.rivals.iter().position(|it| is_special(it.atomic_input));
+        match offered.filter(|_| self.atomic_input != value).or(spoiled) {
+            Some(index) => self.rivals.swap_remove(index),
+            None => self,
+        }
+    }
+
+    /// Whether an atomic returned what a lower lane of the same instruction had written.
+    pub fn is_from_own_instruction(&self, value: u64) -> bool {
+        self.is_atomic() && !matches!(self.first, Holder::Byte(_)) && value != self.atomic_input
     }
 
     pub fn is_atomic(&self) -> bool {
@@ -99,7 +121,7 @@ pub(super) fn explain(step: &Step, target: &Target) -> Option<Write> {
     }
     if !step.instruction.counters().is_empty() && step.instruction.memory != isa::Memory::default()
     {
-        return step.accesses.iter().find_map(|access| loaded(access, target));
+        return step.accesses.iter().find_map(|access| loaded(step, access, target));
     }
     let mut halves = std::iter::successors(Some(step.instruction), |first| first.dual.as_deref());
     let found = halves.find_map(|half| Some((half, word_of(half.dst?, target.holder)?)));
@@ -135,7 +157,14 @@ fn first_of(range: RegisterRange) -> Option<Holder> {
 }
 
 fn stored(step: &Step, access: &MemoryAccess, target: &Target) -> Option<Write> {
-    let (lane, within) = target.written_by(access)?;
+    let mut lanes = target.written_by(access);
+    let last = lanes.pop()?;
+    lanes.retain(|_| access.kind == Access::ReadWrite);
+    let rivals = lanes.into_iter().map(|lane| stored_by(step, access, target, lane)).collect();
+    Some(Write { rivals, ..stored_by(step, access, target, last) })
+}
+
+fn stored_by(step: &Step, access: &MemoryAccess, target: &Target, (lane, within): (u32, u32)) -> Write {
     let start = access.address(lane);
     let from = match access.data {
         Some(data) => first_of(data).map(|first| first.plus(within as i8 / 4)),
@@ -157,25 +186,18 @@ fn stored(step: &Step, access: &MemoryAccess, target: &Target) -> Option<Write> 
     };
     let mut write =
         Write::new(lane, kind, Holder::Byte(first), bytes, from.map(|from| (lane, from)));
-    if write.is_atomic() {
+    let Some(data) = access.data.and_then(first_of).filter(|_| write.is_atomic()) else { return write };
+    let read = |first| Write::new(lane, kind, first, bytes, None).value(&step.wave);
+    write.atomic_input = read(data);
+    write.float = Float::of(step.instruction).map(|(format, _)| format);
+    if write.float.is_some() {
         // A sum that was bad already has it from an earlier atomic.
-        write.float = Float::of(step.instruction).map(|(format, _)| format);
-        let old = (Holder::Byte(first), Some(target.holder));
-        let operands =
-            [old].into_iter().chain(access.data.and_then(first_of).map(|data| (data, from)));
-        if let Some(format) = write.float {
-            let judge = |(first, followed)| {
-                let bits =
-                    Write { first, ..Write::new(lane, kind, first, bytes, None) }.value(&step.wave);
-                candidate(Some(format), bits, Option::map(followed, |holder| (lane, holder)))
-            };
-            write.candidates = operands.map(judge).collect();
-            write.candidates.sort_by_key(|it| {
-                !it.is_nan && !it.is_infinite && it.place == Some((lane, target.holder))
-            });
-        }
+        let old = candidate(write.float, read(Holder::Byte(first)), Some((lane, target.holder)));
+        let is_bad = old.is_infinite;
+        write.candidates = vec![candidate(write.float, read(data), from.map(|from| (lane, from)))];
+        write.candidates.insert(usize::from(!is_bad), old);
     }
-    Some(write)
+    write
 }
 
 /// The offset and the size of the value that byte `within` of an access is part of.
@@ -187,7 +209,7 @@ fn whole_value(access: &MemoryAccess, within: u32) -> (u32, u32) {
     }
 }
 
-fn loaded(access: &MemoryAccess, target: &Target) -> Option<Write> {
+fn loaded(step: &Step, access: &MemoryAccess, target: &Target) -> Option<Write> {
     let word = target.holder.word_in(access.result?)?;
     let lane = if access.scalar { 0 } else { target.lane };
     if !LaneMask(access.lanes.0 | access.discarded.0).contains(lane) {
@@ -201,7 +223,8 @@ fn loaded(access: &MemoryAccess, target: &Target) -> Option<Write> {
         LinkKind::Atomic(address)
     };
     let from = access.lanes.contains(lane).then_some((target.lane, Holder::Byte(address)));
-    Some(Write::new(target.lane, kind, target.holder, bytes, from))
+    let atomic_input = Holder::Byte(address).read(&step.wave, lane, bytes).into();
+    Some(Write { atomic_input, ..Write::new(target.lane, kind, target.holder, bytes, from) })
 }
 
 fn permuted(step: &Step, target: &Target, source: Option<u8>) -> Option<Write> {

@@ -129,11 +129,11 @@ impl Target {
         }
     }
 
-    /// The last lane of an access that writes the target's byte, and where in its bytes that is.
-    pub fn written_by(&self, access: &MemoryAccess) -> Option<(u32, u32)> {
-        let Holder::Byte(address) = self.holder else { return None };
+    /// The lanes of an access that write the target's byte, each with where in its bytes that is.
+    pub fn written_by(&self, access: &MemoryAccess) -> Vec<(u32, u32)> {
+        let Holder::Byte(address) = self.holder else { return Vec::new() };
         if access.kind == Access::Read || access.space != address.space {
-            return None;
+            return Vec::new();
         }
         let lanes = access
             .lanes
@@ -142,8 +142,8 @@ impl Target {
         let within = |lane: u32| address.offset.wrapping_sub(access.addresses[lane as usize]);
         lanes
             .filter(|lane| within(*lane) < access.bytes.into())
-            .last()
             .map(|lane| (lane, within(lane) as u32))
+            .collect()
     }
 
     fn is_changed_by(&self, edit: &Edit) -> bool {
@@ -161,8 +161,17 @@ impl Target {
     }
 }
 
-/// A link, and the place and number that it had the value from, or else why there is none.
-pub(super) type Explained = (Link, std::result::Result<(Target, Option<Number>), Source>);
+/// A link, and what it had the value from or else why there is nothing.
+pub(super) type Explained = (Link, std::result::Result<Input, Source>);
+
+#[derive(Clone)]
+pub(super) struct Input {
+    pub target: Target,
+    /// When the target held it.
+    pub moment: Moment,
+    /// Unless the link only moved it.
+    pub number: Option<Number>,
+}
 
 #[derive(Clone)]
 pub(super) enum Found {
@@ -228,6 +237,7 @@ impl Observer for Finder {
         {
             return None;
         }
+        let write = write.decisive(value);
         let link = Link {
             moment: step.time - 1,
             wave: step.wave.describe(),
@@ -239,9 +249,10 @@ impl Observer for Finder {
             value: write.float.map(|float| Number { bits: value, float: Some(float) }),
             operands: write.operands(),
         };
-        let next = write.source(value);
-        let next =
-            next.map(|(lane, holder, number)| (Target::new(&step.wave, lane, holder), number));
+        let moment = link.moment + u64::from(write.is_from_own_instruction(value));
+        let next = write.source(value).map(|(lane, holder, number)| {
+            Input { target: Target::new(&step.wave, lane, holder), moment, number }
+        });
         if self.found.len() == MOST_WRITES {
             self.found.pop_front();
         }
