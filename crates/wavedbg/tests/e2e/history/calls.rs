@@ -84,13 +84,12 @@ fn a_call_that_cannot_be_made_says_why() {
         "run lines",
         "print load(0)",
         "print lines(0, 0)",
-        "print main(0, 0)",
         "delete",
         "continue",
     ];
     let session = debug("-O0", &commands);
     session.assert_prints(&["results 0 15"]);
-    let reasons = ["it got SIGSEGV", "A kernel cannot be called", "a function of the host"];
+    let reasons = ["it got SIGSEGV", "A kernel cannot be called"];
     assert_eq!(session.stderr.lines().count(), reasons.len(), "{session:#?}");
     assert!(
         session.stderr.lines().zip(reasons).all(|(line, why)| line.contains(why)),

@@ -203,12 +203,6 @@ fn walk(program: &Path, rounds: u32, seed: u64, budget: u64) -> bool {
         }
     }
     assert!(walk.comparisons > 20, "only {} comparisons", walk.comparisons);
-    eprintln!(
-        "{} comparisons, {} seen, last {:?}",
-        walk.comparisons,
-        walk.seen.len(),
-        walk.seen.keys().last()
-    );
     while walk.serve() {}
 
     let mut text = String::new();
