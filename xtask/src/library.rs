@@ -50,3 +50,12 @@ fn instruction(line: &str) -> Option<(&str, Vec<u8>)> {
     let words = words.map_while(|word| u32::from_str_radix(word, 16).ok());
     Some((text.trim_end(), words.flat_map(u32::to_le_bytes).collect()))
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_text_is_llvms_for_all_of_rocrand() {
+        let library = "/usr/lib/x86_64-linux-gnu/librocrand.so";
+        assert_eq!(super::compare(library.as_ref()).unwrap(), 0);
+    }
+}

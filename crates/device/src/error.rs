@@ -15,8 +15,10 @@ pub enum Error {
 }
 
 impl Error {
+    /// `why` may quote the file, whose control characters must not reach a terminal.
     pub(crate) fn file(path: &Path, why: impl ToString) -> Self {
-        Self::File { path: path.into(), why: why.to_string() }
+        let escape = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };
+        Self::File { path: path.into(), why: why.to_string().chars().map(escape).collect() }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The connection to the device, and the arena that comes with it.
 
+use std::ffi::CString;
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
@@ -197,6 +198,16 @@ extern "C" fn forget_in_child() {
     }
 }
 
+/// HIP compiles its copy kernels there, and crashes without a word if it cannot.
+fn check_temporary_folder() {
+    let folder = std::env::temp_dir();
+    let Ok(path) = CString::new(folder.as_os_str().as_encoded_bytes()) else { return };
+    // SAFETY: the path is a C string.
+    if !path.is_empty() && unsafe { sys::access(path.as_ptr(), sys::W_OK) } != 0 {
+        complain(&format!("{} is not writable, which HIP needs; set TMPDIR", folder.display()));
+    }
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn hsa_init() -> Status {
     static STARTING: Mutex<()> = Mutex::new(());
@@ -212,6 +223,7 @@ extern "C" fn hsa_init() -> Status {
             complain(&format!("cannot open the simulated GPU: {error}"));
             return Status::OUT_OF_RESOURCES;
         }
+        check_temporary_folder();
         FORK_HANDLER.call_once(|| _ = sys::pthread_atfork(None, None, Some(forget_in_child)));
     }
     USERS.fetch_add(1, SeqCst);

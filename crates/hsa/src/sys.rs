@@ -14,6 +14,7 @@ pub const RLIMIT_AS: c_int = 9;
 pub const F_SETFL: c_int = 4;
 pub const F_SETOWN: c_int = 8;
 pub const F_SETSIG: c_int = 10;
+pub const W_OK: c_int = 2;
 pub const O_NONBLOCK: c_int = 0o4000;
 pub const O_ASYNC: c_int = 0o20000;
 pub const RTLD_LAZY: c_int = 1;
@@ -29,6 +30,7 @@ unsafe extern "C" {
     pub fn madvise(address: u64, size: u64, advice: c_int) -> c_int;
     pub safe fn getrlimit(resource: c_int, limits: &mut [u64; 2]) -> c_int;
     pub fn fcntl(fd: c_int, command: c_int, ...) -> c_int;
+    pub fn access(path: *const c_char, wanted: c_int) -> c_int;
     pub fn close(fd: c_int) -> c_int;
     pub safe fn pthread_atfork(
         before: ForkHandler,

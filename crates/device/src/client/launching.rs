@@ -1,7 +1,8 @@
 //! Does for a launch file what a host program would: sets up its dispatch, and saves its outputs.
 
-use std::fs::File;
+use std::fs::Permissions;
 use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use machine::gpu::DispatchId;
@@ -190,9 +191,13 @@ impl Client {
         Ok(())
     }
 
+    /// The old file stays until the new one is whole, since it may be the kernel's input.
     fn save(&self, buffer: &Buffer, address: u64, path: &Path) -> io::Result<()> {
-        let mut file = File::create(path)?;
+        let mut builder = tempfile::Builder::new();
+        let mut file = (builder.permissions(Permissions::from_mode(0o666)))
+            .tempfile_in(path.parent().unwrap_or(path))?;
         file.write_all(&npy::header(buffer.element, &buffer.shape))?;
-        self.memory.arena.save(address, buffer.bytes, &mut file)
+        self.memory.arena.save(address, buffer.bytes, file.as_file_mut())?;
+        Ok(file.persist(path).map(drop)?)
     }
 }

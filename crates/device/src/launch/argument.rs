@@ -209,7 +209,7 @@ fn whole(element: Element, bytes: Vec<u8>) -> Result<Filling, String> {
 }
 
 fn from_file(given: &format::Argument, name: &str, files: &Files) -> Result<Filling, String> {
-    let bytes = files.read(name)?;
+    let mut bytes = files.read(name)?;
     if !npy::is_one(&bytes) && !name.ends_with(".npy") {
         return whole(given.element.unwrap_or(Element::U8), bytes);
     }
@@ -218,7 +218,9 @@ fn from_file(given: &format::Argument, name: &str, files: &Files) -> Result<Fill
     if element.numpy_code() != array.element.numpy_code() {
         return Err(format!("it holds {}, not {}", array.element.name(), element.name()));
     }
-    Ok((element, Some(array.shape), Data::Pattern(array.data.to_vec())))
+    let (header, shape) = (bytes.len() - array.data.len(), array.shape);
+    bytes.drain(..header);
+    Ok((element, Some(shape), Data::Pattern(bytes)))
 }
 
 /// Only `.npy` files are written, so that a stranger's launch file cannot replace others.

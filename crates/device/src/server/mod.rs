@@ -11,6 +11,7 @@ use std::path::Path;
 
 use machine::gpu::{Agent, AgentId};
 use rustix::event::epoll::{self, EventData, EventFlags};
+use rustix::process::{Resource, getrlimit};
 use rustix::time::{self, Itimerspec, Timespec};
 use sim::Progress;
 use wire::{Reply, Request, Status, Welcome};
@@ -66,6 +67,10 @@ impl Device {
     }
 
     fn for_target(config: &Config, target: Target) -> Result<Self> {
+        // Past that limit, the kernel would kill us with no explanation.
+        if getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < wire::ARENA_LIMIT) {
+            return Err(io::Error::other("its memory is a file, which `ulimit -f` forbids").into());
+        }
         let notifier = epoll::create(epoll::CreateFlags::CLOEXEC)?;
         let flags = time::TimerfdFlags::CLOEXEC | time::TimerfdFlags::NONBLOCK;
         let timer = time::timerfd_create(time::TimerfdClockId::Monotonic, flags)?;

@@ -42,7 +42,9 @@ pub fn find(name: &OsStr) -> Result<PathBuf, String> {
 fn check(path: &Path) -> Result<(), String> {
     const X86_64: [u8; 2] = [62, 0];
     const ENTRY: std::ops::Range<usize> = 24..32;
-    if !path.metadata().map_err(|error| error.to_string())?.is_file() {
+    const SECTION_TABLE: usize = 40;
+    let metadata = path.metadata().map_err(|error| error.to_string())?;
+    if !metadata.is_file() {
         return Err("it is not a program or a launch file (.toml)".into());
     }
     let mut start = Vec::new();
@@ -50,8 +52,10 @@ fn check(path: &Path) -> Result<(), String> {
         .and_then(|file| file.take(64).read_to_end(&mut start))
         .map_err(|error| error.to_string())?;
     let is_elf = start.starts_with(b"\x7fELF") && start.len() == 64;
+    let table = || u64::from_le_bytes(std::array::from_fn(|at| start[SECTION_TABLE + at]));
     Err(match () {
         () if start.starts_with(b"#!") => return Ok(()),
+        () if is_elf && start[18..20] == X86_64 && table() > metadata.len() => "it is cut off",
         () if is_elf && start[18..20] == X86_64 && start[ENTRY] != [0; 8] => return Ok(()),
         () if codeobj::CodeObject::is_one(&start) || start.starts_with(b"__CLANG") || start.starts_with(b"CCOB") => {
             "it is GPU code with no host program; write a launch file (.toml) to run one of its kernels"

@@ -72,7 +72,10 @@ fn what_cannot_run_is_refused_in_one_line() {
 
     let source = "#include <hip/hip_runtime.h>\n__global__ void k() {} int main() {}";
     let old = Build::from_text(Compiler::Hipcc, "old.hip", source).arch("gfx803").compile();
-    let refusals: [(&[&str], &Path, &str); 7] = [
+    let cut = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&cut, &std::fs::read(faults()).unwrap()[..3000]).unwrap();
+    let refusals: [(&[&str], &Path, &str); 8] = [
+        (&[], cut.path(), "it is cut off"),
         (&[], &old, "it has code only for gfx803; wavedbg simulates gfx900"),
         (&["--arch", "gfx942"], &faults(), "it has no code for gfx942, only for gfx90a"),
         (&[], &repository(FAULTS), "it is not a program or a launch file"),
@@ -86,6 +89,13 @@ fn what_cannot_run_is_refused_in_one_line() {
         assert_says(&finished, 125, &["wavedbg: ", message]);
         assert_eq!(finished.stderr.lines().count(), 1, "{finished:#?}");
     }
+}
+
+#[test]
+fn a_temporary_folder_that_hip_cannot_use_is_named() {
+    let command = wavedbg().env("TMPDIR", "/no/such/folder").arg("run").arg(faults()).arg("status");
+    let finished = command.finish();
+    assert!(finished.stderr.contains("/no/such/folder is not writable"), "{finished:#?}");
 }
 
 /// The kernel has changed its own input by the time that it faults, and it reads a variable, pinned

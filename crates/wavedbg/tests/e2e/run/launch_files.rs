@@ -4,9 +4,9 @@ use std::fs;
 use std::process::Command;
 
 use tempfile::TempDir;
-use testkit::{Build, Compiler, Finished, repository};
+use testkit::{Build, Compiler, Finished, Wavedbg, repository};
 
-use super::{assert_says, run};
+use super::{BINARY, assert_says, run};
 
 /// A folder with the kernels in it.
 struct Folder(TempDir);
@@ -122,6 +122,7 @@ fn mistakes_are_named() {
         ("[64]", "[64, 32]", "`block` has 2048 work-items, and saxpy allows 1024"),
         ("[64]", "64\nlds = 200000", "needs 200,000 bytes of LDS, and gfx950 has 163,840"),
         ("kernels.hsaco", "nothing", "nothing: No such file"),
+        ("kernels.hsaco", "\\u001b[2J\\n", "\\u{1b}[2J\\n: No such file"),
         ("kernels.hsaco", "launch.toml", "it holds no AMD GPU code"),
         ("\"saxpy\"", "'mirror'", "it has no kernel `mirror`, only saxpy, "),
         ("kernel = \"saxpy\"", "", "say which `kernel` to run"),
@@ -187,12 +188,59 @@ fn assembly_without_metadata_takes_arguments_in_order() {
 }
 
 #[test]
-fn a_triton_kernel_runs() {
+fn triton_kernels_run() {
     let folder = Folder::new();
-    folder.python(&[repository("tests/programs/run/triton_softmax.py").to_str().unwrap(), "."]);
-    assert_says(&run(&[], &folder.0.path().join("softmax.toml"), &[]), 0, &[]);
+    folder.python(&[repository("tests/programs/run/triton_kernels.py").to_str().unwrap(), "."]);
+    for file in ["softmax.toml", "square.toml"] {
+        assert_says(&run(&[], &folder.0.path().join(file), &[]), 0, &[]);
+    }
     folder.numpy(
-        "powers = np.exp(np.load('in.npy').astype('f8'))\n\
-         np.testing.assert_allclose(np.load('out.npy'), powers / powers.sum(1)[:, None], rtol=1e-5)",
+        "powers = np.exp(np.load('rows.npy').astype('f8'))\n\
+         np.testing.assert_allclose(np.load('softmax.npy'), powers / powers.sum(1)[:, None], rtol=1e-5)\n\
+         matrix = np.load('matrix.npy').astype('f8')\n\
+         np.testing.assert_equal(np.load('square.npy'), matrix @ matrix)",
     );
+    let listing = crate::wavedbg().arg("disasm").arg(folder.0.path().join("square.hsaco")).finish();
+    listing.assert_prints(&["ds_read_b64_tr_b16", "v_mfma_f32_"]);
+}
+
+#[test]
+fn saving_replaces_a_link_and_spares_what_it_names() {
+    let folder = Folder::new();
+    let (link, precious) = (folder.0.path().join("y.npy"), folder.0.path().join("precious"));
+    fs::write(&precious, "text")
+        .and_then(|()| std::os::unix::fs::symlink(&precious, &link))
+        .unwrap();
+    assert_says(&folder.launch(&sample()), 0, &[]);
+    assert_eq!(fs::read_to_string(&precious).unwrap(), "text");
+    assert_eq!(
+        link.symlink_metadata().unwrap().permissions(),
+        precious.metadata().unwrap().permissions()
+    );
+}
+
+#[test]
+fn what_is_past_a_limit_is_refused_under_a_memory_cap() {
+    let folder = Folder::new();
+    let huge =
+        |name| fs::File::create(folder.0.path().join(name)).unwrap().set_len(17 << 30).unwrap();
+    huge("huge.toml");
+    huge("huge.bin");
+    let texts = [
+        ("deep.toml", format!("version = 1\ngrid = {}", "[".repeat(10_000))),
+        ("data.toml", sample().replace("fill = \"index\"", "file = 'huge.bin'")),
+        ("count.toml", sample().replace("count = 100", "count = 1000000000")),
+    ];
+    texts.iter().for_each(|(name, text)| fs::write(folder.0.path().join(name), text).unwrap());
+    for (limit, file, message) in [
+        ("-v 1000000", "huge.toml", "larger than the limit of 16,777,216 bytes"),
+        ("-v 1000000", "deep.toml", "line 2: cannot recurse further"),
+        ("-v 1000000", "data.toml", "huge.bin: it is larger than the limit"),
+        ("-v 1000000", "count.toml", "needs more memory than the simulated GPU has"),
+        ("-f 1000", "count.toml", "ulimit -f"),
+    ] {
+        let script = format!(r#"ulimit {limit}; exec "$0" run {file}"#);
+        let shell = Wavedbg::new("sh").args(&["-c", &script, BINARY]).current_dir(folder.0.path());
+        assert_says(&shell.finish(), 125, &[message]);
+    }
 }

@@ -6,10 +6,8 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::{assert_says, faults, newer_faults, run};
+use super::{BINARY, assert_says, faults, newer_faults, run};
 use crate::wavedbg;
-
-const BINARY: &str = env!("CARGO_BIN_EXE_wavedbg");
 
 fn shell(script: &str) -> testkit::Finished {
     let programs = [faults(), newer_faults()].map(|path| path.to_str().unwrap().to_owned());

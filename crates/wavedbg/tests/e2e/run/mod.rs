@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use testkit::{Build, Compiler, Finished};
 
+const BINARY: &str = env!("CARGO_BIN_EXE_wavedbg");
 const FAULTS: &str = "tests/programs/run/faults.hip";
 
 /// With HIP 5.2.
