@@ -17,6 +17,10 @@ pub struct Inferior {
     pub host: Option<Box<dyn Host>>,
     pub gpu: Option<Box<dyn Gpu>>,
     pub attached: bool,
+    /// The files that stand in for a process.
+    pub cores: Vec<std::path::PathBuf>,
+    /// What the GPU has agreed to.
+    pub precise: Vec<target::Precision>,
     /// Whether a parent runs on by itself, and may outlive the child that is debugged.
     pub has_left_parent: bool,
 }

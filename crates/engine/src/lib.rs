@@ -21,7 +21,8 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 pub use context::Context;
-pub use control::{KernelArgument, Provenance};
+pub use control::{BackEnd, Ending, KernelArgument, Provenance};
+pub use dbgapi::Installation;
 pub use error::{Error, Result};
 pub use hooks::Hooks;
 pub use interrupt::{

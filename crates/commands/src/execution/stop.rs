@@ -29,6 +29,7 @@ pub(super) fn print(session: &mut Session, stop: &Stop) -> Result {
         Cause::GpuFault(fault) => {
             print_signal(session, thread, fault.fault.signal());
             outln!(session, "{}", describe_fault(fault));
+            crate::gpu::warn_if_imprecise(session, &fault.fault);
         }
         Cause::Paused => outln!(session, "\n{} stopped.", subject(session, thread)),
         Cause::NoHistory => outln!(session, "\nNo more reverse-execution history."),
@@ -84,7 +85,9 @@ fn print_place(session: &mut Session, stop: &Stop) -> Result {
         print_returned(session, returned)?;
     }
     let accessors = stop.hits().iter().filter(|hit| is_watch(hit)).find_map(|hit| hit.lanes);
-    if let Some(lanes) = accessors.filter(|lanes| !lanes.is_empty()) {
+    if accessors.is_some() && session.engine.is_on_hardware() {
+        crate::gpu::warn_of_late_watch(session);
+    } else if let Some(lanes) = accessors.filter(|lanes| !lanes.is_empty()) {
         outln!(session, "The access was made by {}.", lane_list(lanes));
     }
     Ok(())

@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use engine::GpuFault;
-
-use super::describe_fault;
+use crate::execution::describe_fault;
 use crate::stack::{self, Show};
 use crate::{Class, Command, Result, Session, Setting, Shell, bail, complete, outln, words};
 
@@ -77,8 +75,8 @@ impl Session<'_> {
         }
         if let Some((thread, fault)) = ending.fault {
             let (id, name) = (thread.id, thread.target_id());
-            outln!(self, "Thread {id} ({name}) stopped because of {}.", fault.signal());
-            outln!(self, "{}", describe_fault(&GpuFault { fault, whereabouts: None }));
+            outln!(self, "Thread {id} ({name}) stopped because of {}.", fault.fault.signal());
+            outln!(self, "{}", describe_fault(&fault));
         }
         let Some(focus) = self.engine.selection() else {
             outln!(self, "The core has no threads and no waves.");

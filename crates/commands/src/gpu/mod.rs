@@ -1,8 +1,12 @@
 //! The GPU's agents, queues and dispatches, and its settings.
 
+mod back_end;
+mod cores;
 mod names;
 mod tables;
 
+pub use back_end::describe_back_end;
+pub(crate) use back_end::{warn_if_imprecise, warn_of_late_watch};
 pub use names::{
     address_spaces, agent_target_id, dispatch_target_id, extent, fence, queue_target_id,
 };
@@ -12,6 +16,8 @@ use machine::Space;
 use crate::{Class, Command, Result, Session, Setting, Shell, outln};
 
 pub(crate) fn register(shell: &Shell) {
+    back_end::register(shell);
+    cores::register(shell);
     tables::register(shell);
     shell.add(Command::new(
         "maintenance print address-spaces",
@@ -27,24 +33,6 @@ pub(crate) fn register(shell: &Shell) {
             format!("The target architecture is set to \"auto\" (currently \"{name}\").")
         },
     ));
-    shell.add(Command::prefix("set amdgpu", Class::Gpu, "Set how the GPU reports faults."));
-    let precise = |name, subject: &'static str, help| {
-        shell.add_setting(Setting::boolean(name, false, help).shows_with(move |session, value| {
-            let effect =
-                if value.is_on() && session.engine.is_live() { "enabled" } else { "disabled" };
-            format!("AMDGPU precise {subject} reporting is {value} (currently {effect}).")
-        }));
-    };
-    precise(
-        "amdgpu precise-memory",
-        "memory access",
-        "whether memory faults must stop at the exact instruction.\nOn the simulator they always do.",
-    );
-    precise(
-        "amdgpu precise-alu-exceptions",
-        "ALU exceptions",
-        "whether arithmetic exceptions must stop at the exact instruction.\nOn the simulator they always do.",
-    );
 }
 
 fn print_address_spaces(session: &mut Session, _: &str) -> Result {

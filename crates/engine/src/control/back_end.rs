@@ -15,6 +15,21 @@ pub enum BackEnd {
     Hardware,
 }
 
+impl BackEnd {
+    /// Each with its name.
+    pub const ALL: [(Self, &str); 3] =
+        [(Self::Automatic, "auto"), (Self::Simulator, "sim"), (Self::Hardware, "hardware")];
+}
+
+impl std::str::FromStr for BackEnd {
+    type Err = String;
+
+    fn from_str(name: &str) -> std::result::Result<Self, String> {
+        let found = Self::ALL.into_iter().find(|known| known.1 == name).map(|known| known.0);
+        found.ok_or_else(|| format!("unknown device {name:?}; choose sim, hardware or auto"))
+    }
+}
+
 impl Engine {
     /// The chip of the physical GPU that the next program will use, or `None` for the simulator.
     pub fn hardware_chip(&self) -> Result<Option<&'static str>> {
@@ -36,7 +51,12 @@ impl Engine {
     }
 
     pub(super) fn spawn(&mut self, mut launch: Launch) -> Result<Inferior> {
-        if self.hardware_chip()?.is_some() {
+        if let Some(chip) = self.hardware_chip()? {
+            if self.settings.back_end == BackEnd::Automatic {
+                self.notice(format!(
+                    "[Using the physical {chip}; \"--device sim\" uses the simulator]"
+                ));
+            }
             return self.with_hardware(Box::new(Process::spawn(&launch)?));
         }
         let mut gpu = Simulated::for_program(&self.settings.device, &mut launch)?;

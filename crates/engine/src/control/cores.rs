@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use cores::{Core, GpuState, HostState, Search};
 use machine::Signal;
-use machine::gpu::{Fault, StopReason};
+use machine::gpu::StopReason;
 use target::{Gpu, GpuEvent};
 
 use super::Report;
 use crate::error::refuse;
 use crate::inferior::{Inferior, Native};
-use crate::{BackEnd, Cause, End, Engine, Error, Result, Thread};
+use crate::{BackEnd, Cause, End, Engine, Error, GpuFault, Result, Thread};
 
 /// What a core says about how its program ended.
 #[derive(Clone, Debug)]
@@ -18,7 +18,7 @@ pub struct Ending {
     pub command: Option<String>,
     pub signal: Option<Signal>,
     /// The first wave that stands at a fault.
-    pub fault: Option<(Thread, Fault)>,
+    pub fault: Option<(Thread, GpuFault)>,
 }
 
 impl Engine {
@@ -71,8 +71,11 @@ impl Engine {
         if let Some(shown) = faulty.or(self.threads.those(|_| true).first().copied()) {
             self.present(shown, &Cause::Paused)?;
         }
-        let thread = faulty.map(|thread| self.thread(thread)).transpose()?;
-        Ok(Ending { command, signal, fault: thread.zip(first_fault.map(|it| it.1)) })
+        let fault = faulty.zip(first_fault).map(|(thread, (_, fault))| -> Result<_> {
+            let (pc, active) = (self.pc(thread)?, self.active_lanes(thread)?);
+            Ok((self.thread(thread)?, GpuFault { fault, pc, active, whereabouts: None }))
+        });
+        Ok(Ending { command, signal, fault: fault.transpose()? })
     }
 
     pub fn close_core(&mut self) -> Result<()> {

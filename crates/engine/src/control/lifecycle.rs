@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use target::{Gpu, Process, Remote, Simulated};
+use target::Simulated;
 use values::Value;
 
 use super::Control;
@@ -48,13 +48,7 @@ impl Engine {
                 let gpu = Simulated::for_launch_file(&config, file)?;
                 Inferior { gpu: Some(Box::new(gpu)), ..Inferior::default() }
             }
-            None => {
-                let mut launch = target::Launch { program, ..self.settings.launch.clone() };
-                let mut gpu = Simulated::for_program(&config, &mut launch)?;
-                let host: Box<dyn target::Host> = Box::new(Process::spawn(&launch)?);
-                gpu.follow(host.pid());
-                Inferior { host: Some(host), gpu: Some(Box::new(gpu)), ..Inferior::default() }
-            }
+            None => self.spawn(target::Launch { program, ..self.settings.launch.clone() })?,
         };
         let threads = self.adopt()?;
         match threads.first() {
@@ -84,9 +78,7 @@ impl Engine {
         if self.is_live() {
             return refuse("A program is being debugged already.");
         }
-        let host = Box::new(Process::attach(pid)?);
-        let gpu = Remote::attach(pid)?.map(|gpu| -> Box<dyn Gpu> { Box::new(gpu) });
-        self.inferior = Inferior { host: Some(host), gpu, attached: true, ..Inferior::default() };
+        self.inferior = self.seize(pid)?;
         let threads = self.adopt()?;
         self.control.is_flowing = self.settings.non_stop;
         self.control.resumed_from = self.selection;
@@ -94,10 +86,11 @@ impl Engine {
     }
 
     /// Takes in a new inferior, whose host threads are stopped.
-    fn adopt(&mut self) -> Result<Vec<ThreadId>> {
+    pub(super) fn adopt(&mut self) -> Result<Vec<ThreadId>> {
         self.events.push_back(Event::Started { pid: self.pid() });
         self.generation += 1;
         self.tell_history_budget();
+        self.tell_precision();
         let adopted = self.adopt_threads_and_files();
         if adopted.is_err() {
             self.end_run(if self.was_attached() { End::Detached } else { End::Killed })?;
@@ -217,7 +210,13 @@ impl Engine {
 
     /// For what only a simulated GPU can do.
     pub fn simulator(&mut self, purpose: &str) -> Result<&mut dyn target::Simulator> {
-        let refusal = || Error::Refused(format!("Only a simulated GPU can {purpose}."));
+        let way = match self.is_on_hardware() {
+            true => {
+                "\nRun the program with \"--device sim\", or use \"save dispatch\" at a kernel's entry."
+            }
+            false => "",
+        };
+        let refusal = || Error::Refused(format!("Only a simulated GPU can {purpose}.{way}"));
         self.inferior.simulator().ok_or_else(refusal)
     }
 }

@@ -5,7 +5,9 @@
 //! going and gathers what the back ends have to report. So no thread moves while another's report
 //! waits, and thousands of waves resume in one call.
 
+mod back_end;
 mod call;
+mod cores;
 mod escape;
 mod fork;
 mod history;
@@ -25,8 +27,10 @@ use machine::gpu::Resume;
 use rustc_hash::FxHashMap;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
+pub use self::back_end::BackEnd;
 pub use self::call::CallRecord;
 use self::call::Calling;
+pub use self::cores::Ending;
 pub use self::fork::Fork;
 use self::history::Rewind;
 pub use self::history::{KernelArgument, Provenance};
@@ -47,7 +51,7 @@ pub struct Control {
     reporting: VecDeque<ThreadId>,
     unowned: VecDeque<Unowned>,
     seek: Option<Seek>,
-rewind: Option<Rewind>,
+    rewind: Option<Rewind>,
     /// The functions that expressions wait for, the innermost last.
     calling: Vec<Calling>,
     /// Whether one of those expressions is a condition, or a hook's.

@@ -14,7 +14,7 @@ impl Engine {
     /// Only starts things: `pump` does the rest.
     pub fn resume(&mut self, request: Request) -> Result<()> {
         let Request { motion, direction, all_threads, background } = request;
-        if !self.is_live() {
+        if !self.has_process() {
             return Err(Error::NotRunning);
         }
         if self.control.is_judging {

@@ -133,7 +133,7 @@ impl Engine {
     }
 
     /// Picks the lane and frame to show.
-    fn present(&mut self, thread: ThreadId, cause: &Cause) -> Result<()> {
+    pub(super) fn present(&mut self, thread: ThreadId, cause: &Cause) -> Result<()> {
         let lanes = cause.lanes().map_or_else(|| self.active_lanes(thread), Ok)?;
         let entry = self.threads.get_mut(thread)?;
         if !lanes.contains(entry.lane) && !matches!(cause, Cause::LocationReached) {

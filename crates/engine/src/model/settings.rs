@@ -39,6 +39,10 @@ pub struct Skip {
 pub struct Settings {
     /// The arguments, environment, directory and terminal of the next run.
     pub launch: Launch,
+    pub back_end: crate::BackEnd,
+    /// Where the files that a core names are sought first.
+    pub sysroot: std::path::PathBuf,
+    pub(crate) precise: Vec<target::Precision>,
     /// The GPU to simulate. Set it before a program is loaded.
     pub device: target::Config,
     /// Change it only while no program runs.
@@ -66,6 +70,9 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             launch: Launch { environment: std::env::vars_os().collect(), ..Launch::default() },
+            back_end: crate::BackEnd::default(),
+            sysroot: std::path::PathBuf::new(),
+            precise: Vec::new(),
             device: target::Config::default(),
             non_stop: false,
             scheduler_locking: SchedulerLocking::default(),

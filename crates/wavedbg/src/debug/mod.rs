@@ -17,9 +17,9 @@ use options::Step;
 
 pub fn main(args: &[OsString]) -> Outcome {
     let options = Options::parse(args)?;
-    start(&options, &|session| match &options.program {
-        Some(name) => session.load_program(name),
-        None => Ok(()),
+    start(&options, &|session| {
+        options.program.iter().try_for_each(|name| session.load_program(name))?;
+        if options.cores.is_empty() { Ok(()) } else { session.open_core(&options.cores) }
     })
 }
 
@@ -40,6 +40,7 @@ pub fn start(options: &Options, load: &dyn Fn(&mut Session) -> commands::Result)
     engine::catch_interrupts()?;
     let mut engine = Engine::default();
     engine.settings.device = options.device;
+    engine.settings.back_end = options.back_end;
     engine.settings.launch.arguments.clone_from(&options.arguments);
     engine.settings.launch.terminal = options.terminal.as_ref().map(PathBuf::from);
 
@@ -68,6 +69,7 @@ fn converse(
     if !options.batch && !options.quiet {
         session.write(&support::version_text());
         session.write("Type \"help\" to see the commands, or \"apropos WORD\" to search them.\n");
+        session.write(&format!("{}\n", commands::gpu::describe_back_end(session.engine)));
     }
     let init_file = init_file().filter(|_| !options.skips_init_file);
     let mut succeeded = run_steps(session, options, init_file.iter().chain(&options.early_steps));

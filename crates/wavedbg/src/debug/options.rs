@@ -2,15 +2,18 @@
 
 use std::error::Error;
 use std::ffi::OsString;
+use std::path::PathBuf;
+
+use engine::BackEnd;
 
 use crate::run;
 
 pub const HELP: &str = "\
-Usage: wavedbg [OPTIONS] [PROGRAM [PID]]
+Usage: wavedbg [OPTIONS] [PROGRAM [PID | CORE [GPUCORE]]]
        wavedbg [OPTIONS] --args PROGRAM [ARGUMENTS]
        wavedbg SUBCOMMAND ...
 
-Debugs AMD GPU programs on a simulated GPU. PROGRAM is an executable or a launch file.
+Debugs AMD GPU programs, on a simulated or a physical GPU. PROGRAM is an executable or a launch file.
 
 Subcommands, each with its own --help:
   run      run a program, and explain a GPU fault or a hang
@@ -24,6 +27,8 @@ Subcommands, each with its own --help:
 Options take one dash or two:
   --args            pass what follows PROGRAM to it
   -p PID            attach to a running process
+  -c CORE           examine a core file
+  --device KIND     sim or hardware (default: hardware if there is a GPU that can be debugged)
   -ex COMMAND       run a command, after loading PROGRAM
   -x FILE           run a file of commands, after loading PROGRAM
   -iex, -ix         the same two, before loading PROGRAM
@@ -64,6 +69,8 @@ pub struct Options {
     /// As a shell would take them.
     pub arguments: String,
     pub pid: Option<String>,
+    pub cores: Vec<PathBuf>,
+    pub back_end: BackEnd,
     /// What to run before the program is loaded.
     pub early_steps: Vec<Step>,
     pub steps: Vec<Step>,
@@ -81,7 +88,7 @@ pub struct Options {
 }
 
 /// Each option's full name, and then its short ones.
-const NAMES: [&[&str]; 23] = [
+const NAMES: [&[&str]; 24] = [
     &["args"],
     &["batch"],
     &["batch-silent"],
@@ -89,6 +96,7 @@ const NAMES: [&[&str]; 23] = [
     &["command", "x"],
     &["core", "c"],
     &["data-directory", "D"],
+    &["device"],
     &["directory", "d"],
     &["eval-command", "ex"],
     &["exec", "e", "se"],
@@ -106,8 +114,6 @@ const NAMES: [&[&str]; 23] = [
     &["tui"],
     &["version", "v"],
 ];
-
-const NO_CORES: &str = "core files cannot be debugged";
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -165,14 +171,14 @@ impl Options {
     }
 
     fn take_operand(&mut self, word: &str) -> Result<()> {
+        let is_core = cores::is_core(word.as_ref());
         match (&self.program, &self.pid) {
+            (_, None) if is_core => self.cores.push(word.into()),
             (None, _) => self.program = Some(word.into()),
             (_, None) if word.parse::<u32>().is_ok() => self.pid = Some(word.into()),
             _ => {
-                return Err(format!(
-                    "unexpected {word:?}: a program's arguments need --args, and {NO_CORES}"
-                )
-                .into());
+                let what = "it is no core file, and a program's arguments need --args";
+                return Err(format!("unexpected {word:?}: {what}").into());
             }
         }
         Ok(())
@@ -200,7 +206,8 @@ impl Options {
         match name {
             "cd" => self.directory = Some(value),
             "command" => self.steps.push(Step::File(value)),
-            "core" => return Err(NO_CORES.into()),
+            "core" => self.cores.push(value.into()),
+            "device" => self.back_end = value.parse()?,
             // All of wavedbg's data is in its binary.
             "data-directory" => {}
             "directory" => self.early_steps.push(Step::Command(format!("directory {value}"))),
@@ -211,7 +218,12 @@ impl Options {
             "interpreter" => self.interpreter = interpreter(&value)?,
             "pid" => self.pid = Some(value),
             "tty" => self.terminal = Some(value),
-            _ => run::options::set(&mut self.device, name, &value)?,
+            _ => {
+                run::options::set(&mut self.device, name, &value)?;
+                if self.back_end == BackEnd::Automatic {
+                    self.back_end = BackEnd::Simulator;
+                }
+            }
         }
         Ok(())
     }

@@ -1,14 +1,29 @@
 //! `--core`: saves the GPU as ROCm's runtime does when a program faults.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use cores::GpuState;
 use device::Device;
 use machine::Signal;
 use machine::gpu::WaveId;
 
-/// Returns a line that says how it went.
-pub fn save(device: &mut Device, pid: u32, fault: Option<(WaveId, Signal)>, path: &Path) -> String {
+/// Checked now, since it would be a pity to find out at the end of a long run.
+pub fn destination(path: PathBuf) -> Result<PathBuf, String> {
+    let folder = std::path::absolute(&path).ok().and_then(|it| Some(it.parent()?.to_owned()));
+    match folder.is_some_and(|folder| folder.is_dir()) && !path.is_dir() {
+        true => Ok(path),
+        false => Err(format!("--core {}: name a file in a folder that exists", path.display())),
+    }
+}
+
+/// Returns a line that says how it went, if a core is wanted.
+pub fn save(
+    path: Option<&Path>,
+    device: &mut Device,
+    pid: u32,
+    fault: Option<(WaveId, Signal)>,
+) -> String {
+    let Some(path) = path else { return String::new() };
     let agents = device.agents(pid);
     let Some(client) = device.client(pid) else { return String::new() };
     let code: Vec<_> = client.code_objects().cloned().collect();

@@ -1,0 +1,14 @@
+//! Core files of GPU programs, in AMD's format.
+//!
+//! A core has memory, and notes. The host's notes give its threads. The `AMDGPU` note gives only the
+//! queues: the waves are in memory, in each queue's save area. ROCm's runtime writes the GPU's part
+//! to a file of its own, and a debugger writes both parts to one.
+
+mod elf;
+mod read;
+mod threads;
+mod write;
+
+pub use elf::is_core;
+pub use read::{Core, Search};
+pub use write::{GpuState, HostState, write};
