@@ -171,7 +171,7 @@ impl Options {
     }
 
     fn take_operand(&mut self, word: &str) -> Result<()> {
-        let is_core = cores::is_core(word.as_ref());
+        let is_core = engine::is_core(word.as_ref());
         match (&self.program, &self.pid) {
             (_, None) if is_core => self.cores.push(word.into()),
             (None, _) => self.program = Some(word.into()),
