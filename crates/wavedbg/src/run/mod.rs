@@ -1,6 +1,5 @@
 //! `wavedbg run`, and the loop that `check` and `profile` share with it.
 
-mod core;
 mod hang;
 mod job;
 pub mod options;
