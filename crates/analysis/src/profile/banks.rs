@@ -72,9 +72,8 @@ impl LdsAccess {
             _ => false,
         };
         let is_usual_wave = self.chip.generation == Generation::Gfx9 || self.wave_size == 32;
-        let is_aligned =
-            self.lanes.iter().all(|lane| self.addresses[lane as usize].is_multiple_of(self.bytes));
-        !(is_measured && is_usual_wave && is_aligned)
+        let bits = || self.lanes.iter().fold(0, |bits, lane| bits | self.addresses[lane as usize]);
+        !(is_measured && is_usual_wave && bits().is_multiple_of(self.bytes))
     }
 
     /// Each lane's address; `None` for an inactive lane.
@@ -84,15 +83,19 @@ impl LdsAccess {
     }
 
     /// The numbers of the words that a lane touches.
-    pub fn words(&self, lane: u32) -> std::ops::RangeInclusive<u32> {
+    pub fn words(&self, lane: u32) -> std::ops::Range<u32> {
         let address = self.addresses[lane as usize];
-        address / 4..=address.saturating_add(self.bytes.max(1) - 1) / 4
+        address / 4..address.saturating_add(self.bytes.max(1)).div_ceil(4)
     }
 
     pub fn cost(&self) -> Cost {
         let mut cost = Cost::default();
         for phase in self.phases() {
-            let cycles = self.demand(phase).into_iter().max().unwrap_or(0);
+            let cycles = match phase.0 & self.lanes.0 {
+                0 => 0,
+                active if self.fits_one_cycle(LaneMask(active)) => 1,
+                _ => self.demand(phase).into_iter().max().unwrap_or(0),
+            };
             cost.cycles += u64::from(cycles);
             cost.ideal_cycles += u64::from(cycles > 0);
             cost.ways = cost.ways.max(cycles);
@@ -115,6 +118,22 @@ impl LdsAccess {
         }
         collisions.sort_by_key(|collision| std::cmp::Reverse(collision.cycles));
         collisions
+    }
+
+    /// The usual case, which needs no sorting.
+    fn fits_one_cycle(&self, lanes: LaneMask) -> bool {
+        let (mut words, mut taken, last_bank) = ([0; 64], 0u64, self.banks() - 1);
+        for lane in lanes.iter() {
+            for word in self.words(lane) {
+                let bank = (word & last_bank) as usize;
+                if taken >> bank & 1 != 0 && (words[bank] != word || self.kind == Access::ReadWrite)
+                {
+                    return false;
+                }
+                (words[bank], taken) = (word, taken | 1 << bank);
+            }
+        }
+        true
     }
 
     /// The cycles that each bank needs in a phase. Lanes share a word, except in an atomic.
