@@ -36,7 +36,7 @@ SIZES = {
     "stencil": (512, 2048),
 }
 SMALL, LARGE = 0, 1
-LAUNCHES = 20
+LAUNCHES = 10
 
 
 @cache

@@ -191,10 +191,7 @@ impl Wave {
             Space::Local => lds_range(lds, offset, bytes.len())
                 .map(|range| bytes.copy_from_slice(&lds[range]))
                 .is_some(),
-            Space::PrivateWave => bytes.chunks_mut(1).zip(0..).all(|(byte, index)| {
-                let (lane, at) = self.scratch.locate(offset.saturating_add(index));
-                self.read_own(lds, lane, Address::new(Space::PrivateLane, at), byte)
-            }),
+            Space::PrivateWave => self.scratch.read_interleaved(offset, bytes),
             _ => (self.scratch.holds(offset, bytes.len() as u64))
                 .then(|| self.scratch.read(lane, offset, bytes))
                 .is_some(),

@@ -220,9 +220,12 @@ impl Matrix {
                 words[0] = bits(values[start]);
                 continue;
             }
-            for (word, &value) in words[..16].iter_mut().zip(&values[start..start + 16]) {
+            // By way of a copy, or the compiler would fear an overlap and not vectorise.
+            let mut run = [0; 16];
+            for (word, &value) in run.iter_mut().zip(&values[start..start + 16]) {
                 *word = bits(value);
             }
+            words[..16].copy_from_slice(&run);
         }
     }
 

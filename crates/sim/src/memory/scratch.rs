@@ -47,6 +47,15 @@ impl Scratch {
         &mut self.touched
     }
 
+    /// The same, grown to hold every lane's bytes below `end`, if they exist.
+    #[inline(always)]
+    pub fn touched_up_to(&mut self, end: u64) -> Option<&mut [u8]> {
+        if (self.touched.len() as u64) < end * u64::from(self.lanes) {
+            self.holds(0, end).then(|| self.touch(end))?;
+        }
+        Some(&mut self.touched)
+    }
+
     pub fn touched(&self) -> &[u8] {
         &self.touched
     }
@@ -55,6 +64,16 @@ impl Scratch {
         for (byte, at) in bytes.iter_mut().zip(address..) {
             *byte = self.touched.get(self.index(lane, at)).copied().unwrap_or(0);
         }
+    }
+
+    /// Reads in the wave's view, and says whether the range exists.
+    pub fn read_interleaved(&self, address: u64, bytes: &mut [u8]) -> bool {
+        let touched = self.touched.get(address as usize..).unwrap_or_default();
+        let (known, beyond) = bytes.split_at_mut(touched.len().min(bytes.len()));
+        known.copy_from_slice(&touched[..known.len()]);
+        beyond.fill(0);
+        let size = u64::from(self.lane_bytes) * u64::from(self.lanes);
+        address.checked_add(bytes.len() as u64).is_some_and(|end| end <= size)
     }
 
     /// The range must be one that `holds` accepts.
@@ -67,6 +86,7 @@ impl Scratch {
     }
 
     /// Brings every lane's bytes below `end` into use, and a few more to save coming back.
+    #[inline(never)]
     pub fn touch(&mut self, end: u64) {
         let end = end.next_multiple_of(64).min(self.lane_bytes.into());
         let length = (end * u64::from(self.lanes)) as usize;

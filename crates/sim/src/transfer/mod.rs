@@ -126,6 +126,7 @@ pub(crate) fn slot_of(operand: Option<Operand>) -> Option<u8> {
 
 /// Where an instruction's addresses come from. Vector registers are named by their rows.
 #[derive(Clone, Copy)]
+#[repr(u8)]
 enum Addressing {
     /// A 64-bit address for each lane; `generic` if it may lie in an aperture.
     Pointer {

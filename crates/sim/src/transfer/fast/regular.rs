@@ -98,19 +98,19 @@ impl<const RUNS: usize> Pattern<RUNS> {
         unsafe {
             let zero = V::splat(0);
             let (mut unlike, mut unsteady, mut far) = (zero, zero, zero);
-            let (mut same, mut stepping) = ([0; RUNS], [0; RUNS]);
+            let mut firsts = [0; RUNS];
             for run in 0..RUNS {
                 let lanes = lanes(active, run);
                 if lanes == 0 {
                     continue;
                 }
                 let lane = lanes.trailing_zeros();
-                same[run] = values[RUN * run + lane as usize];
-                stepping[run] = same[run].wrapping_sub(4 * lane);
-                let own = V::read(values[RUN * run..].as_ptr().cast());
-                let firsts = own.minus(V::read(LANE_WORDS.as_ptr().cast()));
-                unlike = unlike.or(own.minus(V::splat(same[run])).over(zero, lanes));
-                unsteady = unsteady.or(firsts.minus(V::splat(stepping[run])).over(zero, lanes));
+                firsts[run] = values[RUN * run + lane as usize];
+                let distances =
+                    V::read(values[RUN * run..].as_ptr().cast()).minus(V::splat(firsts[run]));
+                let steps = V::read(LANE_WORDS.as_ptr().cast()).minus(V::splat(4 * lane));
+                unlike = unlike.or(distances.over(zero, lanes));
+                unsteady = unsteady.or(distances.minus(steps).over(zero, lanes));
             }
             if let Some(high) = high {
                 let first = V::splat(high[active.trailing_zeros() as usize % LANES]);
@@ -120,10 +120,13 @@ impl<const RUNS: usize> Pattern<RUNS> {
                 }
             }
             let may_step = !matches!(addresses.origin, Origin::Private(_));
-            if may_step && unsteady.or(far).is_zero() {
-                return Some(Self { firsts: stepping, spread: LANE_WORDS[RUN - 1] });
+            if !(may_step && unsteady.or(far).is_zero()) {
+                return unlike.or(far).is_zero().then_some(Self { firsts, spread: 0 });
             }
-            if unlike.or(far).is_zero() { Some(Self { firsts: same, spread: 0 }) } else { None }
+            for (run, first) in firsts.iter_mut().enumerate() {
+                *first = first.wrapping_sub(4 * lanes(active, run).trailing_zeros());
+            }
+            Some(Self { firsts, spread: LANE_WORDS[RUN - 1] })
         }
     }
 }
@@ -154,14 +157,15 @@ unsafe fn locate<V: Sixteen, const RUNS: usize, const STORES: bool>(
         Places { starts: [std::ptr::null_mut(); RUNS], pitch: 1, is_broadcast: spread == 0 };
     match addresses.origin {
         Origin::Private(origin) => {
-            let scratch = wave.scratch.touched_mut();
+            let offset =
+                |run: usize| firsts[run].wrapping_add(origin).wrapping_add_signed(shape.offset);
+            active_runs().all(|run| offset(run).is_multiple_of(4)).then_some(())?;
+            let end = u64::from(active_runs().map(offset).max()?) + reach as u64;
+            let scratch = wave.scratch.touched_up_to(end)?.as_mut_ptr();
             (places.pitch, places.is_broadcast) = (RUN * RUNS, false);
-            let last = (scratch.len() / places.pitch).checked_sub(reach)?;
             for run in active_runs() {
-                let offset = firsts[run].wrapping_add(origin).wrapping_add_signed(shape.offset);
-                (offset as usize <= last && offset.is_multiple_of(4)).then_some(())?;
-                let start = offset as usize * places.pitch + 4 * RUN * run;
-                places.starts[run] = scratch.as_mut_ptr().wrapping_add(start);
+                let start = offset(run) as usize * places.pitch + 4 * RUN * run;
+                places.starts[run] = scratch.wrapping_add(start);
             }
         }
         // Lanes that overwrite each other must do so in order.

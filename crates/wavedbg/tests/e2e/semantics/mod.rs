@@ -25,3 +25,10 @@ fn the_device_math_library_keeps_its_bounds() {
         assert_eq!((done.status, done.stdout.as_str()), (0, "ok\n"), "{}", done.stderr);
     }
 }
+
+#[test]
+fn an_unknown_vector_extension_is_refused() {
+    let done = wavedbg().env("WAVEDBG_CPU", "neon").args(&["run", "true"]).finish();
+    assert_eq!(done.status, 125);
+    assert!(done.stderr.contains("WAVEDBG_CPU=neon: this processor runs portable"), "{done:?}");
+}

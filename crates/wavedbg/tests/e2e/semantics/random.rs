@@ -1,8 +1,10 @@
-//! Random programs give the host's results, on every target, optimised or not.
+//! Random programs give the host's results, on every target, optimised or not, and with each of
+//! the host's vector extensions.
 
 use std::fs;
 use std::process::Command;
 
+use alu::Cpu;
 use testkit::{Build, Compiler};
 
 use super::code_object;
@@ -18,7 +20,7 @@ fn on_host(source: &str) -> Vec<u8> {
     Command::new(program).output().expect("the program starts").stdout
 }
 
-fn on_gpu(source: &str, chip: &str, flags: &[&str]) -> Vec<u8> {
+fn on_gpu(source: &str, chip: &str, flags: &[&str], cpu: Cpu) -> Vec<u8> {
     let code = code_object("random.cpp", source, chip, &[&FLAGS, flags].concat());
     let folder = tempfile::tempdir().unwrap();
     let (launch, saved) = (folder.path().join("random.toml"), folder.path().join("results.npy"));
@@ -28,7 +30,7 @@ fn on_gpu(source: &str, chip: &str, flags: &[&str]) -> Vec<u8> {
          [[argument]]\ntype = \"u64\"\ncount = {count}\nsave = {saved:?}\n"
     );
     fs::write(&launch, text).unwrap();
-    let done = wavedbg().arg("run").arg(launch).finish();
+    let done = wavedbg().env("WAVEDBG_CPU", format!("{cpu:?}")).arg("run").arg(launch).finish();
     assert_eq!(done.status, 0, "{code:?}: {}", done.stderr);
     let array = fs::read(saved).unwrap();
     array[array.len() - 8 * count..].to_vec()
@@ -44,14 +46,16 @@ fn check(test: &str, chip: &str, flags: &[&str]) {
         let source = program(seed);
         let expected = on_host(&source);
         assert_eq!(expected.len(), 8 * ITEMS * RESULTS);
-        for level in ["-O0", "-O2"] {
-            let results = on_gpu(&source, chip, &[&[level], flags].concat());
+        let ways = Cpu::available().iter().flat_map(|&cpu| [("-O0", cpu), ("-O2", cpu)]);
+        for (level, cpu) in ways {
+            let results = on_gpu(&source, chip, &[&[level], flags].concat(), cpu);
             let wrong =
                 results.chunks(8).zip(expected.chunks(8)).position(|(ours, theirs)| ours != theirs);
             failures.extend(wrong.map(|at| {
                 let (item, part, kind) =
                     (at / RESULTS, at % RESULTS / TYPES.len(), TYPES[at % TYPES.len()]);
-                format!("seed {seed} at {level}: work-item {item} has a wrong {kind} in part{part}")
+                let way = format!("seed {seed} at {level} on {cpu:?}");
+                format!("{way}: work-item {item} has a wrong {kind} in part{part}")
             }));
         }
     }
