@@ -1,0 +1,185 @@
+//! Tells plain accesses from atomic ones.
+//!
+//! An atomic load or store is an ordinary instruction. Where the target marks it with cache bits,
+//! those tell. Where it does not, as in LDS, the source line does, or a loop that can only be
+//! waiting for another wave.
+
+use std::cell::OnceCell;
+
+use isa::{Family, Generation, Instruction, Place};
+use machine::gpu::Access;
+use machine::{Address, Space};
+use sim::MemoryAccess;
+
+use crate::atlas::Atlas;
+use crate::registers::{RegisterSet, Span};
+use crate::site::Now;
+
+/// A loop that polls has no more instructions than this.
+const LONGEST_SPIN: usize = 40;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Class {
+    #[default]
+    Read,
+    /// An atomic or volatile load. It races with nothing, since any store may be atomic.
+    Poll,
+    Write,
+    AtomicWrite,
+    Update,
+    Exchange,
+    /// A compare-and-swap, or an update that changes nothing. Loops of these start with a plain
+    /// load, even those that the compiler makes.
+    Compare,
+}
+
+impl Class {
+    pub fn is_store(self) -> bool {
+        matches!(self, Self::Write | Self::AtomicWrite)
+    }
+
+    pub fn is_update(self) -> bool {
+        matches!(self, Self::Update | Self::Exchange | Self::Compare)
+    }
+
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Read | Self::Poll => "read",
+            Self::Write => "write",
+            Self::AtomicWrite => "atomic write",
+            Self::Update | Self::Exchange | Self::Compare => "atomic update",
+        }
+    }
+
+    #[inline]
+    pub fn of(now: &Now, access: &MemoryAccess, atlas: &Atlas) -> Self {
+        let facts = &now.site.race;
+        if access.kind == Access::ReadWrite {
+            let is_idle =
+                facts.zero_changes_nothing && access.result.is_some() && is_zero(now, access);
+            return if is_idle { Self::Compare } else { facts.update };
+        }
+        // Cache bits on LDS mostly mean `volatile` data; a flag is the same word for every lane.
+        let is_flag = || {
+            access.lanes.iter().all(|lane| {
+                Some(access.address(lane)) == access.lanes.lowest().map(|it| access.address(it))
+            })
+        };
+        let is_atomic = facts.has_scope && (access.space == Space::Global || is_flag())
+            || !access.scalar
+                && *facts.is_atomic.get_or_init(|| is_atomic(now, access.kind, atlas));
+        match (access.kind, is_atomic) {
+            (Access::Read, false) => Self::Read,
+            (Access::Read, true) => Self::Poll,
+            (_, false) => Self::Write,
+            (_, true) => Self::AtomicWrite,
+        }
+    }
+}
+
+pub struct Facts {
+    has_scope: bool,
+    update: Class,
+    zero_changes_nothing: bool,
+    /// Whether it invalidates the caches that other work-groups do not share.
+    pub acquires: bool,
+    /// Whether it is a fence that reaches beyond the work-group.
+    pub is_wide_fence: bool,
+    is_atomic: OnceCell<bool>,
+}
+
+impl Facts {
+    pub fn of(instruction: &Instruction) -> Self {
+        let (name, memory, chip) = (instruction.op.name(), &instruction.memory, instruction.chip);
+        let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+        let acquires = match name {
+            "buffer_inv" => memory.scc,
+            "global_inv" | "global_wbinv" => memory.scope >= 2,
+            _ => has(&["buffer_wbinvl1", "buffer_invl2", "buffer_gl1_inv"]),
+        };
+        Self {
+            has_scope: match chip.generation {
+                Generation::Gfx12 => memory.scope > 0,
+                Generation::Gfx9 if chip.family >= Family::Gfx942 => memory.glc || memory.scc,
+                // With `slc` the bits mean a streaming access.
+                _ => (memory.glc || memory.dlc) && !memory.slc,
+            },
+            update: match () {
+                () if has(&["cmpswap", "cmpst"]) => Class::Compare,
+                () if has(&["swap", "xchg"]) => Class::Exchange,
+                () => Class::Update,
+            },
+            zero_changes_nothing: has(&["_add", "_or"]),
+            acquires,
+            is_wide_fence: acquires || has(&["buffer_wbl2", "global_wb"]),
+            is_atomic: OnceCell::new(),
+        }
+    }
+}
+
+fn is_zero(now: &Now, access: &MemoryAccess) -> bool {
+    let mut operand = access.data.map(Span::of).unwrap_or_default().iter();
+    operand.all(|register| {
+        access.lanes.iter().all(|lane| register.read(now.step.wave.registers(), lane) == 0)
+    })
+}
+
+#[cold]
+fn is_atomic(now: &Now, kind: Access, atlas: &Atlas) -> bool {
+    let word = if kind == Access::Read { "atomicload" } else { "atomicstore" };
+    let says_so = |text: &String| {
+        text.split("//")
+            .next()
+            .is_some_and(|code| code.replace('_', "").to_lowercase().contains(word))
+    };
+    atlas.source_at(now.spot.pc).iter().any(says_so) || kind == Access::Read && is_spin(now)
+}
+
+/// The instructions from an address on, each with its own.
+fn code_from(now: &Now, start: u64) -> impl Iterator<Item = (u64, Instruction)> {
+    let decode = |pc: u64| {
+        let (mut bytes, wave) = ([0; isa::MAX_INSTRUCTION_SIZE], &now.step.wave);
+        wave.read(0, Address::global(pc), &mut bytes).then_some(())?;
+        Some((pc, isa::decode(now.step.instruction.chip, wave.size(), &bytes).ok()?))
+    };
+    std::iter::successors(decode(start), move |(pc, it)| decode(pc + u64::from(it.size)))
+        .take(LONGEST_SPIN)
+}
+
+/// Whether the load is in a loop that reads one address over and over and writes no memory, or is
+/// such a loop's first round. The compiler would have moved a plain load out of it.
+fn is_spin(now: &Now) -> bool {
+    let load = now.step.instruction;
+    let is_backward = |(pc, it): (u64, Instruction)| {
+        Some((it.branch_target(pc).filter(|target| *target <= pc)?, pc))
+    };
+    let Some((start, end)) = code_from(now, now.spot.pc).find_map(is_backward) else {
+        return false;
+    };
+    let body: Vec<_> = code_from(now, start).take_while(|(pc, _)| *pc <= end).collect();
+    let addressing = RegisterSet::of_operands(&[load.memory.address, load.memory.base]);
+    let is_idle = |it: &Instruction| {
+        let is_constant = it.op.name() == "v_mov_b32"
+            && it.src[0]
+                .is_some_and(|it| matches!(it.place, Place::Integer(_) | Place::Literal(_)));
+        let moves_on = RegisterSet::of_ranges(it.writes()).shared(&addressing).is_some()
+            && !is_constant
+            && it.op != load.op;
+        !moves_on
+            && it.memory.data[0].is_none()
+            && !it.op.name().contains("barrier")
+            && !it.op.name().contains("pc_b64")
+    };
+    let loads: Vec<_> =
+        body.iter().filter(|(_, it)| it.op == load.op && it.memory == load.memory).collect();
+    // A load into its own address register follows a list, unless the loop sets that register.
+    let is_list = Span::of_operand(load.dst.unwrap_or(isa::Operand::new(Place::Null, 0)))
+        .is_some_and(|it| addressing.shared_with(it).is_some());
+    let is_set = body.iter().any(|(_, it)| {
+        it.op != load.op && RegisterSet::of_ranges(it.writes()).shared(&addressing).is_some()
+    });
+    body.last().is_some_and(|(pc, _)| *pc == end)
+        && !loads.is_empty()
+        && (!is_list || is_set)
+        && body.iter().all(|(_, it)| is_idle(it))
+}
