@@ -16,6 +16,7 @@ const ALIAS: &str = "libhsa-runtime64.so";
 const EXPORTS: &str = "
     ROCR_1 { global: hsa_*; local: *; };
     GLIBC_2.2.5 { global: sched_yield; };
+    WAVEDBG_1 { global: wavedbg_pool_event_v1; };
     hip_5.1 { global: hipMallocAsync; hipMallocFromPoolAsync; hipFreeAsync; };
 ";
 

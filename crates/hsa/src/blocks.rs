@@ -1,5 +1,6 @@
 //! Tells an observer about HIP's stream-ordered allocator, which reuses blocks without a word to
-//! HSA. These functions stand in front of HIP's own, and only watch.
+//! HSA. These functions stand in front of HIP's own, and only watch. The program's own pools call
+//! the last one, through `wavedbg_pool.h`.
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int, c_void};
@@ -54,9 +55,13 @@ fn find_in_hip(name: &CStr) -> usize {
     unsafe { sys::dlsym(sys::dlopen(path, sys::RTLD_LAZY | sys::RTLD_NOLOAD), name.as_ptr()) }
 }
 
+fn observer() -> Option<&'static Runtime> {
+    runtime().ok().filter(|runtime| runtime.header.observed.load(Relaxed) != 0)
+}
+
 /// None unless someone observes. A call that a graph captures does nothing yet.
 fn observer_of(stream: *mut c_void) -> Option<&'static Runtime> {
-    let runtime = runtime().ok().filter(|runtime| runtime.header.observed.load(Relaxed) != 0)?;
+    let runtime = observer()?;
     let mut capturing = 0;
     let out = &raw mut capturing;
     let status = forward!(c"hipStreamIsCapturing", stream: *mut c_void, out: *mut c_int);
@@ -94,4 +99,33 @@ extern "C" fn free(address: u64, stream: *mut c_void) -> c_int {
         _ = runtime.ask(Request::FreeBlock { address, doorbell, packet, stack: runtime.stack() });
     }
     status
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn wavedbg_pool_event_v1(what: c_int, address: u64, bytes: u64, stream: *mut c_void) {
+    const ALLOCATED: c_int = 1;
+    const FREED: c_int = 2;
+    const FREED_ON_STREAM: c_int = 3;
+    let Some(runtime) = observer() else { return };
+    let (doorbell, packet) = match what {
+        ALLOCATED if bytes > 0 => {
+            return _ = runtime.ask(Request::AllocateBlock { address, bytes, stack: runtime.stack() });
+        }
+        FREED => (0, 0),
+        FREED_ON_STREAM if observer_of(stream).is_some() => mark(stream),
+        _ => return,
+    };
+    _ = runtime.ask(Request::FreeBlock { address, doorbell, packet, stack: runtime.stack() });
+}
+
+/// Puts a packet in a stream, and returns its doorbell and index.
+fn mark(stream: *mut c_void) -> (u64, u64) {
+    let mut event = 0;
+    let out = &raw mut event;
+    LAST_RING.set((0, 0));
+    if forward!(c"hipEventCreate", out: *mut usize) == SUCCESS {
+        forward!(c"hipEventRecord", event: usize, stream: *mut c_void);
+        forward!(c"hipEventDestroy", event: usize);
+    }
+    LAST_RING.get()
 }

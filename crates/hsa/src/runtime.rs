@@ -100,6 +100,16 @@ impl Runtime {
         }
     }
 
+    /// Sleeps as `Header::sleep` does, for work that the device may be holding back until now.
+    pub fn await_gpu(&self, ticket: u32, channels: u32, deadline: Option<u64>) {
+        self.header.waiters.fetch_add(1, SeqCst);
+        if self.header.observed.load(Relaxed) != 0 {
+            self.nudge(Header::SIGNALS);
+        }
+        self.header.sleep(ticket, channels, deadline);
+        self.header.waiters.fetch_sub(1, SeqCst);
+    }
+
     /// The calling thread's return addresses, if anyone wants them.
     pub fn stack(&self) -> Vec<u64> {
         if self.header.observed.load(Relaxed) == 0 {

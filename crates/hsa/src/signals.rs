@@ -98,19 +98,21 @@ impl Wait {
 
 /// The index and value of a wait that is met, unless `timeout` nanoseconds pass first.
 fn wait_any(waits: &[Wait], timeout: u64) -> Option<(usize, i64)> {
-    let header = runtime().ok()?.header;
+    let runtime = runtime().ok()?;
     let deadline = wire::now().checked_add(timeout).filter(|&time| time < 1 << 62);
     let channels = waits.iter().fold(0, |channels, wait| channels | wait.signal.channel());
     // HIP's printf listener waits for any change, with a timeout that only makes it wait again.
     let is_listener = waits.iter().all(|wait| wait.condition == NOT_EQUAL);
-    let patience = if is_listener { Header::PATIENT } else { 0 };
     loop {
-        let ticket = header.ticket();
+        let ticket = runtime.header.ticket();
         let met = waits.iter().enumerate().find_map(|(index, wait)| Some((index, wait.met()?)));
         if met.is_some() || channels == 0 || deadline.is_some_and(|time| wire::now() >= time) {
             return met;
         }
-        header.sleep(ticket, channels | patience, deadline);
+        match is_listener {
+            true => runtime.header.sleep(ticket, channels | Header::PATIENT, deadline),
+            false => runtime.await_gpu(ticket, channels, deadline),
+        }
     }
 }
 

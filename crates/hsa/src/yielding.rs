@@ -52,7 +52,7 @@ extern "C" fn yield_for(caller: usize) -> c_int {
     match ongoing.filter(|_| is_hip && turns > TURNS_AWAKE) {
         Some(last) => {
             let deadline = wire::now() + ((turns - TURNS_AWAKE) * SLEEP_STEP).min(SLEEP_LIMIT);
-            runtime.header.sleep(
+            runtime.await_gpu(
                 last.ticket,
                 Header::HANDLED_CHANNEL | Header::PATIENT,
                 Some(deadline),

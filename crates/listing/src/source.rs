@@ -43,6 +43,17 @@ fn lines(file: &SourceFile) -> Vec<String> {
 /// The innermost line that is not in a header of the compiler or of HIP, given a PC and the return
 /// addresses of its calls, innermost first. Failing that, the innermost line.
 pub fn user_position(program: &Program, pc: u64, calls: &[u64]) -> Option<Position> {
+    let pcs = [pc].into_iter().chain(calls.iter().map(|address| address.wrapping_sub(4)));
+    let positions = pcs.flat_map(|pc| {
+        let line = program.line_at(pc).map(|line| Position { file: line.file, line: line.line });
+        line.into_iter().chain(program.frames_at(pc).into_iter().filter_map(|frame| frame.position))
+    });
+    let mut positions = positions.filter(|position| position.line != 0).peekable();
+    let innermost = positions.peek().cloned();
+    positions.find(|position| !is_in_system_header(position)).or(innermost)
+}
+
+pub fn is_in_system_header(position: &Position) -> bool {
     const SYSTEM: [&str; 7] = [
         "/usr/include/",
         "/opt/rocm",
@@ -52,15 +63,8 @@ pub fn user_position(program: &Program, pc: u64, calls: &[u64]) -> Option<Positi
         "/ockl/",
         "/ocml/",
     ];
-    let pcs = [pc].into_iter().chain(calls.iter().map(|address| address.wrapping_sub(4)));
-    let positions = pcs.flat_map(|pc| {
-        let line = program.line_at(pc).map(|line| Position { file: line.file, line: line.line });
-        line.into_iter().chain(program.frames_at(pc).into_iter().filter_map(|frame| frame.position))
-    });
-    let mut positions = positions.filter(|position| position.line != 0).peekable();
-    let innermost = positions.peek().cloned();
-    let is_system = |path: &str| SYSTEM.iter().any(|part| path.contains(part));
-    positions.find(|position| !is_system(&position.file.path().to_string_lossy())).or(innermost)
+    let path = position.file.path().to_string_lossy();
+    SYSTEM.iter().any(|part| path.contains(part))
 }
 
 /// Text from a file, without the control characters that a terminal would obey.

@@ -18,6 +18,8 @@ pub struct Header {
     pub device_wants: AtomicU32,
     /// Nonzero if an observer wants host stacks, and the completions that the host sees.
     pub observed: AtomicU32,
+    /// How many of the host's threads are waiting for the GPU.
+    pub waiters: AtomicU32,
     pub mail: Mail,
 }
 

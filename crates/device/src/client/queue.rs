@@ -88,6 +88,11 @@ impl Queue {
         (!packet.is_barrier() || self.in_flight.is_empty()).then_some(packet)
     }
 
+    /// How many packets the host has begun to write that are not yet taken up.
+    pub fn waiting(&self, arena: &Arena) -> u64 {
+        self.shared(arena).write_index.load(SeqCst).saturating_sub(self.next)
+    }
+
     /// Moves past the next packet, which has either finished or started a dispatch.
     pub fn take_up(&mut self, arena: &Arena, running: Option<Running>) {
         self.next += 1;

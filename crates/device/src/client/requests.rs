@@ -75,6 +75,12 @@ impl Client {
             }
             Request::Awaited { signal } => {
                 if memory.signal(signal).is_ok_and(|it| it.unseen.swap(0, SeqCst) != 0) {
+                    for queue in &self.queues {
+                        let (by, count) = (Actor::Queue(queue.id), queue.waiting(&memory.arena));
+                        if count > 0 {
+                            memory.simulator.notify(&RuntimeEvent::Waiting { by, count });
+                        }
+                    }
                     memory.simulator.notify(&RuntimeEvent::Awaited { by: Actor::Host, signal });
                 }
                 Ok(Reply::Done)
@@ -90,6 +96,8 @@ impl Client {
             return self.events.push_back(Event::Failed(failure));
         }
         self.copy_count += 1;
+        let by = Actor::Copy(self.copy_count);
+        self.memory.simulator.notify(&RuntimeEvent::Waiting { by, count: 1 });
         self.copies.push((self.copy_count, copy));
     }
 

@@ -28,6 +28,10 @@ pub enum Blocked {
 impl Client {
     /// Says whether anything moved.
     pub(super) fn take_up_work(&mut self) -> bool {
+        if self.is_restrained() {
+            self.blocked = Blocked::OnMemory;
+            return false;
+        }
         self.blocked = Blocked::No;
         let mut moved = false;
         for (number, copy) in std::mem::take(&mut self.copies) {

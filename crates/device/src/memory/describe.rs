@@ -46,7 +46,8 @@ fn distance(address: u64, start: u64, region: &Region) -> u64 {
     before.max(address.saturating_sub(start + region.bytes - 1))
 }
 
-fn relation(address: u64, start: u64, bytes: u64) -> String {
+/// "8 bytes past the end of".
+pub fn relation(address: u64, start: u64, bytes: u64) -> String {
     let count = |bytes| format!("{} byte{}", grouped(bytes), if bytes == 1 { "" } else { "s" });
     match address.checked_sub(start) {
         None => format!("{} before the start of", count(start - address)),

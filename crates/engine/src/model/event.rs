@@ -194,6 +194,8 @@ pub struct Finding {
     /// The checker's report, as whole lines.
     pub report: String,
     pub lanes: LaneMask,
+    /// The earlier access of a race between waves.
+    pub other: Option<machine::gpu::OtherAccess>,
 }
 
 impl Event {

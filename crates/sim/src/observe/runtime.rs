@@ -51,6 +51,12 @@ pub enum RuntimeEvent {
         from: Option<u64>,
         bytes: u64,
     },
+    /// So many of an actor's packets or copies are written and not yet taken up. What the host
+    /// learns from now on does not come before them.
+    Waiting {
+        by: Actor,
+        count: u64,
+    },
     /// A queue takes up a packet that the host wrote. With `barrier`, all its earlier packets
     /// have completed.
     Packet {

@@ -34,6 +34,12 @@ impl<'a> WaveView<'a> {
         self.wave.index
     }
 
+    /// Its work-group's, in the grid.
+    #[inline]
+    pub fn group_position(&self) -> gpu::Dim3 {
+        self.group.place.position
+    }
+
     /// A small number that no other resident wave has: an index for an observer's own tables.
     #[inline]
     pub fn seat(&self) -> usize {

@@ -21,6 +21,7 @@ Usage: wavedbg triage [OPTIONS] FILE...
 Groups the waves of a dump by PC and stop reason, and shows the code where most of them stand.
 FILE is the output of umr --waves, a Mesa hang report (its folder, or its text), or a log of the
 ROCm debug agent, as pasted. - is the standard input.
+Given the JSON reports of wavedbg check instead, it merges their equal findings.
 
   --program FILE   the executable, library or code object that ran, for symbols and source lines
   --arch CHIP      the chip that the dump is from
@@ -45,6 +46,9 @@ pub fn main(args: &[OsString]) -> crate::Outcome {
     let Some(options) = parse(args)? else {
         return write_out(|out| out.write_all(HELP.as_bytes()));
     };
+    if options.files.iter().any(|file| crate::check::is_report(file)) {
+        return crate::check::triage(&options.files);
+    }
     let dump = read_dumps(&options.files)?;
     let mut images = Vec::new();
     for program in &options.programs {
