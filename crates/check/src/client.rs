@@ -65,9 +65,12 @@ pub fn has_explained_fault(client: &mut Client, wave: WaveId) -> bool {
     simulator.observer::<Checker>().is_some_and(|it| it.log.latest_stray == Some((wave, pc)))
 }
 
-/// Makes a finding of a deadlock that the client has proved.
-pub fn note_hang(client: &mut Client) {
-    hang::report(client.simulator());
+/// Makes a finding of a deadlock that the client has proved. If findings stop waves and this one
+/// is new, stops a wave and returns the event for it.
+pub fn note_hang(client: &mut Client) -> Option<Event> {
+    let (wave, reason) = hang::report(client.simulator())?;
+    client.simulator().stop(&[wave]);
+    Some(Event::Stopped { wave, reason })
 }
 
 pub fn detach(client: &mut Client) -> Outcome {

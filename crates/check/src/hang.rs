@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use listing::counted;
-use machine::gpu::Wave;
+use machine::gpu::{StopReason, Wave, WaveId};
 use machine::standing::Activity;
 use sim::Simulator;
 
@@ -15,7 +15,8 @@ use crate::{Finding, Kind};
 /// So many different places are named.
 const PLACE_LIMIT: usize = 16;
 
-pub fn report(simulator: &mut Simulator) -> Option<()> {
+/// If findings stop waves and this one is new, returns the wave to stop and why.
+pub fn report(simulator: &mut Simulator) -> Option<(WaveId, StopReason)> {
     // Spins sort first, since they are what keeps the others waiting.
     let mut stuck: BTreeMap<(bool, Spot), (&str, Wave, u64)> = BTreeMap::new();
     for standing in simulator.standings() {
@@ -38,14 +39,16 @@ pub fn report(simulator: &mut Simulator) -> Option<()> {
         let waits = !matches!(standing.activity, Activity::Spinning(_));
         stuck.entry((waits, Spot { pc, context })).or_insert((deed, wave, 0)).2 += 1;
     }
-    let (&(_, first), (deed, _, count)) = stuck.first_key_value()?;
+    let (&(_, first), (deed, wave, count)) = stuck.first_key_value()?;
     let message = format!("the GPU hangs, with {} {deed}", counted(*count, "wave"));
-    simulator.observer::<Checker>()?.log.report(Hit::of_runtime(Kind::Hang, first), |atlas| {
+    let culprit = Some((wave.id, simulator.view(wave.id).ok()?.active_lanes()));
+    let log = &mut simulator.observer::<Checker>()?.log;
+    log.report(Hit { culprit, ..Hit::of_runtime(Kind::Hang, first) }, |atlas| {
         let places = stuck.iter().take(PLACE_LIMIT).map(|((_, spot), (deed, wave, count))| {
             let what = format!("{} {deed}", counted(*count, "wave"));
             atlas.place(*spot, &what).by_wave(wave.group, wave.index_in_group)
         });
         Finding::new(Kind::Hang, message, places.collect())
     });
-    Some(())
+    Some((wave.id, log.stop.take()?))
 }
