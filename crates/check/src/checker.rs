@@ -95,7 +95,7 @@ impl Checker {
         match access.space {
             Space::Global => {}
             Space::Local => group.fills.check(&now, access, located, log),
-            _ => self.arrays.check(&now, access, &wave.pointers, log),
+            _ => _ = self.arrays.check(&now, access, &wave.pointers, log),
         }
         self.tracker.access(&now, access, located, &mut memory, &mut wave.taints, log);
         let is_wanted = log.kinds.has(Kind::Race) || log.kinds.has(Kind::UseAfterFree);

@@ -14,11 +14,12 @@ mod memory;
 mod server;
 mod target;
 
-pub use client::{Client, read_dispatch};
+pub use client::{Client, escaped_path, read_dispatch};
 pub use config::{Config, Library};
 pub use error::{Error, Result};
 pub use event::{Event, Failure};
 pub use launch::LaunchFile;
-pub use memory::Extent;
+pub use maps::{MappedFile, mapped_files};
+pub use memory::{Extent, grouped, relation};
 pub use server::Device;
 pub use target::choose_chip;

@@ -109,7 +109,8 @@ extern "C" fn wavedbg_pool_event_v1(what: c_int, address: u64, bytes: u64, strea
     let Some(runtime) = observer() else { return };
     let (doorbell, packet) = match what {
         ALLOCATED if bytes > 0 => {
-            return _ = runtime.ask(Request::AllocateBlock { address, bytes, stack: runtime.stack() });
+            _ = runtime.ask(Request::AllocateBlock { address, bytes, stack: runtime.stack() });
+            return;
         }
         FREED => (0, 0),
         FREED_ON_STREAM if observer_of(stream).is_some() => mark(stream),
@@ -124,8 +125,8 @@ fn mark(stream: *mut c_void) -> (u64, u64) {
     let out = &raw mut event;
     LAST_RING.set((0, 0));
     if forward!(c"hipEventCreate", out: *mut usize) == SUCCESS {
-        forward!(c"hipEventRecord", event: usize, stream: *mut c_void);
-        forward!(c"hipEventDestroy", event: usize);
+        _ = forward!(c"hipEventRecord", event: usize, stream: *mut c_void);
+        _ = forward!(c"hipEventDestroy", event: usize);
     }
     LAST_RING.get()
 }

@@ -162,7 +162,16 @@ pub enum StopReason {
         kind: String,
         report: String,
         lanes: LaneMask,
+        other: Option<OtherAccess>,
     },
+}
+
+/// The earlier access of a race between waves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OtherAccess {
+    pub wave: WaveId,
+    pub pc: u64,
+    pub address: Address,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

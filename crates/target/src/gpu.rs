@@ -127,6 +127,10 @@ pub trait Simulator {
     fn catch_nan(&mut self, _wanted: bool) -> Result<()> {
         Err(not_here("catch a NaN"))
     }
+    /// Whether a wave stops at each new defect that the checkers find.
+    fn check(&mut self, _wanted: bool) -> Result<()> {
+        Err(not_here("look for defects"))
+    }
     fn history(&mut self) -> Option<&mut dyn History> {
         None
     }

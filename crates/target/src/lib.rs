@@ -8,6 +8,7 @@ mod pty;
 mod remote;
 mod simulated;
 
+pub use check::Options as CheckOptions;
 pub use device::{Config, Extent, LaunchFile, choose_chip, read_dispatch};
 pub use gpu::{Gpu, GpuEvent, Precision, Simulator};
 pub use history::History;

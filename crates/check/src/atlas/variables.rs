@@ -40,10 +40,10 @@ impl Machine for Bases {
         into: &mut [u8],
     ) -> symbols::Result<()> {
         let value = match register {
-            Register::Scalar(slot) if slot == StackFrame::STACK_POINTER.into() => {
+            Register::Scalar(slot) if slot == u16::from(StackFrame::STACK_POINTER) => {
                 self.0.stack_pointer
             }
-            Register::Scalar(slot) if slot == StackFrame::FRAME_POINTER.into() => {
+            Register::Scalar(slot) if slot == u16::from(StackFrame::FRAME_POINTER) => {
                 self.0.frame_pointer
             }
             _ => return Err(Error::OptimizedOut),

@@ -78,7 +78,8 @@ impl Races {
             lanes_in(access, lanes, &range).is_empty()
         };
         let mut visitor = Visit::new(self, wave, stamp);
-        (visitor.listens, visitor.is_unchanged) = (listens, Some(&mut is_unchanged));
+        visitor.listens = listens;
+        visitor.is_unchanged = Some(&mut is_unchanged);
         for piece in &located.pieces {
             visit(memory.shadow(piece), &piece.range, &mut visitor);
         }

@@ -4,7 +4,7 @@
 //! tainted bits. A bit of the result that changes does depend on them, so no instruction needs a
 //! rule of its own, and a value that is masked or not selected raises no alarm.
 
-use alu::{LANES, Operation, Registers, Routing};
+use alu::{LANES, Registers, Routing, Sequence};
 use isa::Instruction;
 use machine::LaneMask;
 
@@ -28,7 +28,7 @@ enum Work {
 }
 
 pub(super) struct Plan {
-    operation: Operation,
+    operation: Sequence,
     routing: Option<Routing>,
     work: Work,
     /// Whether it sets every bit of the active lanes, each from its own lane.
@@ -210,7 +210,7 @@ fn result(
             continue;
         };
         let is_copy = match plan.work {
-            Work::Shift => bits.to_le_bytes().iter().all(|byte| matches!(byte, 0 | u8::MAX)),
+            Work::Shift => bits.to_le_bytes().iter().all(|byte| matches!(*byte, 0 | u8::MAX)),
             work => work == Work::Copy,
         };
         let bits = if plan.work == Work::Float && is_vector { u32::MAX } else { bits };

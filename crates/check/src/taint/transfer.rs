@@ -69,16 +69,18 @@ impl Tracker {
         log: &Log,
     ) -> Option<Stain> {
         let range = address..address.saturating_add(1);
-        let (kind, stored) =
-            match (memory.locate(&range, !now.step.wave.is_internal()), &mut *memory) {
-                (_, Memory::Private(private)) => {
-                    (Kind::Uninitialized, private.unwritten(address, lane)?)
-                }
-                (None, _) => (Kind::OutOfBounds, None),
-                (Some(piece), memory) if memory.shadow(&piece).is_written(&range) => return None,
-                (_, Memory::Local(lds)) => (Kind::Uninitialized, lds.stains.get(&address).copied()),
-                (_, Memory::Global(_)) => (Kind::Uninitialized, None),
-            };
+        let piece = memory.locate(&range, !now.step.wave.is_internal());
+        if piece.as_ref().is_some_and(|piece| memory.shadow(piece).is_written(&range)) {
+            return None;
+        }
+        let (kind, stored) = match (piece, &*memory) {
+            (_, Memory::Private(private)) => {
+                (Kind::Uninitialized, private.unwritten(address, lane)?)
+            }
+            (None, _) => (Kind::OutOfBounds, None),
+            (_, Memory::Local(lds)) => (Kind::Uninitialized, lds.stains.get(&address).copied()),
+            (_, Memory::Global(_)) => (Kind::Uninitialized, None),
+        };
         stored.or_else(|| {
             // Allocations are never this close to each other.
             let allocation = address >> 21;

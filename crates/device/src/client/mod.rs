@@ -10,6 +10,7 @@ mod outbox;
 mod packet;
 mod queue;
 mod requests;
+mod restraint;
 mod saving;
 mod work;
 
@@ -24,6 +25,7 @@ use wire::{Header, MailKind};
 use blocks::Blocks;
 use launching::Stage;
 use loader::Loader;
+pub use loader::escaped_path;
 pub(crate) use loader::{file_uri, memory_uri};
 use outbox::Outbox;
 pub(crate) use packet::Shape;
@@ -50,6 +52,7 @@ pub struct Client {
     copies: Vec<(u64, wire::Copy)>,
     blocked: Blocked,
     blocks: Blocks,
+    restraint: restraint::Restraint,
     hostcalls: Hostcalls,
     outbox: Outbox,
     events: VecDeque<Event>,
@@ -97,6 +100,7 @@ impl Client {
             copies: Vec::new(),
             blocked: Blocked::No,
             blocks: Blocks::default(),
+            restraint: restraint::Restraint::default(),
             hostcalls: Hostcalls::default(),
             outbox: Outbox::default(),
             events: [Event::Connected].into(),
@@ -143,13 +147,18 @@ impl Client {
         self.memory.extents()
     }
 
+    pub fn allocations(&self) -> Vec<sim::Allocation> {
+        self.memory.allocations()
+    }
+
     /// Whether a dispatch is running, or a packet or copy is waiting.
     pub fn has_work(&self) -> bool {
         self.blocked != Blocked::No || self.queues.iter().any(|it| it.running().next().is_some())
     }
 
     /// Asks the runtime library for what only checkers need, and what costs time: the host's
-    /// stack at each allocation and free, and each completion that the host sees.
+    /// stack at each allocation and free, and each completion that the host sees. Work then
+    /// starts only when the host waits for it.
     pub fn observe_host(&mut self, on: bool) {
         self.memory.arena.header().observed.store(on.into(), SeqCst);
     }

@@ -19,7 +19,7 @@ use wire::{ARENA_ALIGNMENT, GPU_MEMORY, Header, Located, Pool, Status};
 
 pub use arena::Arena;
 pub use capture::Range;
-pub use describe::grouped;
+pub use describe::{grouped, relation};
 pub use extents::Extent;
 pub use process::Process;
 use slots::Slots;
@@ -148,6 +148,17 @@ impl Memory {
         self.regions.insert(address, region);
         let allocation = Allocation { address, bytes, kind, host_stack };
         self.simulator.notify(&RuntimeEvent::Allocated(allocation));
+    }
+
+    /// What is allocated now, for an observer that comes late.
+    pub fn allocations(&self) -> Vec<Allocation> {
+        let allocation = |(&address, region): (&u64, &Region)| Allocation {
+            address,
+            bytes: region.bytes,
+            kind: region.role.observed_as(),
+            host_stack: Vec::new(),
+        };
+        self.regions.iter().map(allocation).collect()
     }
 
     pub fn name(&mut self, address: u64, name: String) {

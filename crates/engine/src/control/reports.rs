@@ -58,8 +58,8 @@ impl From<StopReason> for Report {
             }
             StopReason::Fault(fault) => Self::Fault(fault),
             StopReason::Nan { lanes } => Self::Nan(lanes),
-            StopReason::Finding { kind, report, lanes } => {
-                Self::Finding(Finding { kind, report, lanes })
+            StopReason::Finding { kind, report, lanes, other } => {
+                Self::Finding(Finding { kind, report, lanes, other })
             }
         }
     }

@@ -26,7 +26,7 @@ impl Simulated {
         if wanted == self.checking.is_some() {
             return;
         }
-        let (seed, suppressions) = (self.device.config().seed, Default::default());
+        let (seed, suppressions) = (self.seed, Default::default());
         let options =
             Options { kinds: Kinds::ALL, suppressions, seed, stops_waves: true, announce };
         self.checking = wanted.then(|| Checking { options, next_tick: Instant::now() });

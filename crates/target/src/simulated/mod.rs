@@ -1,5 +1,6 @@
 //! The simulated GPU, running inside the debugger.
 
+mod checking;
 mod detached;
 mod history;
 
@@ -30,6 +31,8 @@ pub struct Simulated {
     /// They can be set before the process opens the GPU.
     watches: BTreeMap<WatchId, Watch>,
     catches_nan: bool,
+    checking: Option<checking::Checking>,
+    seed: u64,
     history_budget: u64,
 }
 
@@ -43,11 +46,11 @@ impl Simulated {
         });
         variables.retain(|(name, _)| !added.iter().any(|(replaced, _)| replaced == name));
         variables.extend(added);
-        Ok(Self::new(device))
+        Ok(Self { seed: config.seed, ..Self::new(device) })
     }
 
     pub fn for_launch_file(config: &Config, file: &LaunchFile) -> Result<Self> {
-        let mut gpu = Self::new(Device::launch(config, file)?);
+        let mut gpu = Self { seed: config.seed, ..Self::new(Device::launch(config, file)?) };
         gpu.device.set_debugged(Some(Device::LAUNCH));
         Ok(gpu)
     }
@@ -62,6 +65,8 @@ impl Simulated {
             breakpoints: BTreeSet::new(),
             watches: BTreeMap::new(),
             catches_nan: false,
+            checking: None,
+            seed: 0,
             history_budget: 0,
         }
     }
@@ -86,6 +91,7 @@ impl Simulated {
             self.set_budget(0);
         }
         if let Some(client) = self.device.client(self.pid) {
+            check::detach(client);
             let simulator = client.simulator();
             self.breakpoints.iter().for_each(|&address| simulator.remove_breakpoint(address));
             self.watches.keys().for_each(|&id| simulator.remove_watch(id));
@@ -99,6 +105,7 @@ impl Simulated {
     }
 
     fn absorb(&mut self, event: Event) {
+        self.tell_checkers(&event);
         let event = match event {
             Event::Connected => {
                 for (id, watch) in self.watches.clone() {
@@ -157,6 +164,10 @@ impl Gpu for Simulated {
     }
 
     fn advance(&mut self) -> Result<bool> {
+        if let Some(event) = self.look_for_hang() {
+            self.absorb(event);
+            return Ok(true);
+        }
         Ok(self.device.advance()?)
     }
 
@@ -290,6 +301,11 @@ impl Simulator for Simulated {
         self.ancestor.get_or_insert(self.pid);
         self.follow(pid);
         self.set_budget(budget);
+        Ok(())
+    }
+
+    fn check(&mut self, wanted: bool) -> Result<()> {
+        self.set_checking(wanted);
         Ok(())
     }
 

@@ -84,6 +84,6 @@ impl Tool for Checks {
     }
 
     fn deadlocked(&mut self, client: &mut Client) {
-        check::note_hang(client);
+        _ = check::note_hang(client);
     }
 }

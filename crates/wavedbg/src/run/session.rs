@@ -36,6 +36,14 @@ pub trait Tool {
     /// Sees each event before the loop acts on it. Every client's first is `Connected`, which is
     /// when to add observers, and its last is `Disconnected`, however the run ends.
     fn event(&mut self, _client: &mut Client, _event: &Event) {}
+
+    /// Whether it has already told the user about the access on which a wave faults.
+    fn has_explained_fault(&mut self, _client: &mut Client, _wave: WaveId) -> bool {
+        false
+    }
+
+    /// A client is about to be killed, since none of its waves can move.
+    fn deadlocked(&mut self, _client: &mut Client) {}
 }
 
 struct Session<'a> {
@@ -155,7 +163,10 @@ impl Session<'_> {
             (Event::Disconnected, _) => _ = self.condemned.remove(&pid),
             _ if self.condemned.contains(&pid) => {}
             (Event::Stopped { wave, reason: StopReason::Fault(fault) }, Some(client)) => {
-                let report = report::fault(client, *wave, fault) + &self.capture(client, *wave);
+                let report = match self.tool.has_explained_fault(client, *wave) {
+                    true => "GPU fault: that access ends the program\n".into(),
+                    false => report::fault(client, *wave, fault),
+                } + &self.capture(client, *wave);
                 self.condemn(device, pid, &report, !matches!(fault, Fault::Unsupported(_)));
             }
             (Event::Failed(failure), _) => {
@@ -229,6 +240,7 @@ impl Session<'_> {
             }
             let heading = match expired {
                 _ if client.is_deadlocked() => {
+                    self.tool.deadlocked(client);
                     "GPU deadlock: no wave can move, and nothing is left to release one".into()
                 }
                 Some(timeout) if !client.simulator().waves().is_empty() => timed_out(timeout),
