@@ -46,6 +46,7 @@ int main(int argc, char **argv) {
 }
 """
 GROUPS = 20_000
+RESTARTS = 200
 
 
 def compiled(compiler: list[str], name: str, text: str) -> Path:
@@ -144,6 +145,19 @@ def many_waves(wavedbg: str, kernel: Path) -> bool:
     return check("  8,192 waves, each under a second", waves == 8192 and has_ended and is_quick)
 
 
+def restarts(wavedbg: str, kernel: Path) -> bool:
+    measure = "shell echo held $(grep VmRSS /proc/$PPID/status) $(ls /proc/$PPID/fd | wc -l)"
+    commands = ["break work", *["run 1"] * 10, measure, *["run 1"] * RESTARTS, measure]
+    arguments = [wavedbg, "-nx", "-batch", *(f"-ex={command}" for command in commands), str(kernel)]
+    output = subprocess.run(arguments, capture_output=True, text=True, check=True).stdout
+    held = [line.split() for line in output.splitlines() if line.startswith("held ")]
+    (memory, files), (last_memory, last_files) = ((int(it[2]), int(it[4])) for it in held)
+    print(f"{RESTARTS} restarts, each stopped in a kernel")
+    print(f"  {memory:,} KiB and {files} descriptors before, {last_memory:,} and {last_files} after")
+    has_run = output.count("hit Breakpoint 1") == 10 + RESTARTS
+    return check("  flat", has_run and last_files == files and last_memory <= 1.05 * memory)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("wavedbg")
@@ -157,6 +171,7 @@ def main() -> int:
         start_up(args.wavedbg, args.program or large_program(args.units)),
         conditions(args.wavedbg, host, kernel),
         many_waves(args.wavedbg, kernel),
+        restarts(args.wavedbg, kernel),
     ]
     return 0 if all(results) else 1
 

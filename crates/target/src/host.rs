@@ -108,7 +108,7 @@ pub trait Host {
     /// Lets the process go, and takes in its place the child of a thread that has just forked. The
     /// child has the breakpoints and watchpoints, and its one thread is stopped.
     fn follow_child(&mut self, _parent: Tid) -> Result<Tid> {
-        Err(crate::Error::Refused("This process cannot fork.".into()))
+        Err(crate::Error::Refused("A child can be followed only with a simulated GPU.".into()))
     }
 
     /// Gives the program the terminal while it runs in the foreground, or takes it back.

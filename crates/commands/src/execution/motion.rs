@@ -46,7 +46,8 @@ pub(super) fn register(shell: &Shell) {
                 and a position in it. On the way, the dispatch's other waves pass their breakpoints.";
     shell.add(moving("work-item", work_item, None, help).no_repeat());
     let help = "Make the selected frame return now.\nUsage: return [VALUE]\n\
-                The rest of the function does not run. The program stays stopped, in the caller.";
+                The rest of the function does not run. The program stays stopped, in the caller.\n\
+        In a wave, every lane that made the call returns VALUE.";
     shell.add(
         Command::new("return", Class::Stack, force_return, help).completer(complete::expression),
     );

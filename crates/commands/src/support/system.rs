@@ -1,8 +1,12 @@
 //! The user's shell and working directory.
 
 use std::io::Write;
+use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use engine::Wake;
+use rustix::process::{Pid, PidfdFlags, pidfd_open};
 
 use crate::{
     Completions, Dashed, Error, Options, Result, Session, Style, bail, complete, outln, words,
@@ -22,8 +26,17 @@ pub(super) fn shell(session: &mut Session, line: &str) -> Result {
         command.args(["-c", line]);
     }
     session.flush();
-    let status = command.status().map_err(|error| Error::file(program, &error))?;
-    record_status(session, status);
+    let mut child = command.spawn().map_err(|error| Error::file(program, &error))?;
+    let served = serve_until_exit(session, &child);
+    record_status(session, child.wait()?);
+    served
+}
+
+/// A simulated GPU moves only while the event loop turns, and `continue &` must go on meanwhile.
+fn serve_until_exit(session: &mut Session, child: &Child) -> Result {
+    let Ok(exit) = pidfd_open(Pid::from_child(child), PidfdFlags::empty()) else { return Ok(()) };
+    while session.engine.is_in_background() && session.pump(Some(exit.as_fd()))? != Wake::Input(0) {
+    }
     Ok(())
 }
 

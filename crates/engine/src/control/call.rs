@@ -1,4 +1,4 @@
-//! Calls functions of the program for expressions, and makes functions return early.
+//! Calls functions of the program for expressions.
 
 use std::rc::Rc;
 
@@ -13,7 +13,7 @@ use super::reports::Report;
 use crate::error::refuse;
 use crate::stack::is_deeper;
 use crate::threads::Arrival;
-use crate::{Cause, Engine, Error, Event, Focus, FrameKind, Result, Stop, ThreadId, interrupt};
+use crate::{Cause, Engine, Error, Event, Focus, Result, Stop, ThreadId, interrupt};
 
 /// What a thread was doing when the debugger called a function in it.
 pub struct CallRecord {
@@ -63,9 +63,9 @@ impl Engine {
             };
         };
         if self.threads.get(thread)?.running {
-return refuse("The host's first thread would make this call, but it is running.");
+            return refuse("The host's first thread would make this call, but it is running.");
         }
-self.check_not_held_back(Some(thread))?;
+        self.check_not_held_back(Some(thread))?;
         for argument in arguments {
             argument.fetch(&mut self.context_at(focus))?;
         }
@@ -304,40 +304,8 @@ self.check_not_held_back(Some(thread))?;
         Ok(Some(Verdict::Stop(Cause::CallReturned)))
     }
 
-    /// Pops the selected frame and those inside it. The value has the function's return type.
-    pub fn force_return(&mut self, value: Option<Value>) -> Result<()> {
-        let frame = self.selected_frame()?;
-        let Focus { thread, .. } = frame.focus;
-        if frame.kind == FrameKind::Inline {
-            return refuse("Can not force return from an inlined function.");
-        }
-        if self.threads.get(thread)?.wave().is_some() {
-            return refuse(
-                "A wave cannot be made to return: not all its lanes may be in the function.",
-            );
-        }
-        let caller = self
-            .real_caller(frame.focus)
-            .or_else(|_| refuse("Can not pop the outermost frame."))?;
-        let mut registers = Vec::new();
-        for register in self.registers(Some(thread))? {
-            registers
-                .extend(self.read_register(caller.focus, register)?.map(|bytes| (register, bytes)));
-        }
-        if let Some(value) = &value {
-            let bytes = value.bytes(&mut self.context())?.to_vec();
-            match crate::abi::host::result_registers(value.ty()) {
-                Some(parts) => registers
-                    .extend(parts.iter().map(|part| (part.register, part.contents(&bytes)))),
-                None => self.warn(
-                    "The value is returned in memory that cannot be found, so it is ignored."
-                        .into(),
-                ),
-            }
-        }
-        for (register, bytes) in registers {
-            self.set_live_register(thread, register, 0, &bytes)?;
-        }
+    /// After frames were popped, forgets the calls among them, and ends one that was returned to.
+    pub(super) fn drop_popped_calls(&mut self, thread: ThreadId) -> Result<()> {
         let (pc, stack_pointer) = (self.pc(thread)?, self.stack_pointer(thread)?);
         let calls = &mut self.threads.get_mut(thread)?.calls;
         calls.retain(|call| call.stack_pointer >= stack_pointer);
@@ -345,7 +313,6 @@ self.check_not_held_back(Some(thread))?;
             let depth = calls.len();
             self.leave_call(thread, depth)?;
         }
-        self.written();
-        self.select(frame.focus.at_level(0))
+        Ok(())
     }
 }

@@ -8,6 +8,7 @@
 mod back_end;
 mod call;
 mod cores;
+mod early_return;
 mod escape;
 mod fork;
 mod history;
@@ -108,6 +109,12 @@ impl Engine {
     pub fn is_busy(&self) -> bool {
         // What a hook runs must not wait for the request that it is in the middle of.
         self.control.is_busy && !self.control.is_judging
+    }
+
+    /// Whether there is a program, and no request that a call of `pump` would come in the middle of.
+    pub fn is_in_background(&self) -> bool {
+        let Control { is_busy, is_judging, calling, .. } = &self.control;
+        self.is_live() && !is_busy && !is_judging && calling.is_empty()
     }
 
     /// The last stop, until the program is resumed.

@@ -149,6 +149,9 @@ impl Simulator {
             Home::FlatScratch => wave.flat_scratch = value,
             Home::Pc if value != wave.pc => {
                 (wave.pc, wave.held) = (value, None);
+                // The debugger has made functions return.
+                let returned = wave.calls.iter().rposition(|&address| address == value);
+                wave.calls.truncate(returned.unwrap_or(wave.calls.len()));
                 (wave.control.over_breakpoint, wave.control.announced) = (false, false);
                 group.barrier.waiting &= !(1 << wave.index);
             }

@@ -331,6 +331,10 @@ impl Host for Process {
         self.linker.thread_local(&self.memory, thread_pointer, library, offset)
     }
 
+    fn follow_child(&mut self, parent: Tid) -> Result<Tid> {
+        self.become_child(parent)
+    }
+
     fn lend_terminal(&mut self, lent: bool) {
         if let Some(terminal) = &mut self.terminal {
             terminal.lend(lent);

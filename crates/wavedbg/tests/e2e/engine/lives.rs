@@ -113,6 +113,23 @@ fn the_waves_of_wavedbg_run_can_be_attached_to() {
 }
 
 #[test]
+fn the_gpu_works_in_the_background_during_a_shell_command() {
+    let folder = tempfile::tempdir().unwrap();
+    let wait = "shell until grep -qs spinning log; do sleep 0.05; done";
+    let commands = ["run linger >log &", wait, "interrupt", "info threads"];
+    let session = wavedbg().current_dir(folder.path()).batch(&program(), &commands);
+    session.assert_prints(&["received signal SIGINT", "/0 \"spin\"", " spin (started="]);
+}
+
+#[test]
+fn restarts_leave_no_descriptors_or_mappings_behind() {
+    let count = "shell echo held $(ls /proc/$PPID/fd | wc -l) $(grep -c ' /' /proc/$PPID/maps)";
+    let session = debug(&["break square", "run square", "run", count, "run", "run", count]);
+    let counts: Vec<_> = session.stdout.lines().filter(|it| it.starts_with("held ")).collect();
+    assert!(matches!(counts[..], [before, after] if before == after), "{session:?}");
+}
+
+#[test]
 fn a_detached_program_keeps_its_gpu() {
     debug(&["break square", "run square", "detach"]).assert_prints(&["the square is 36"]);
 }

@@ -78,6 +78,25 @@ fn steps_follow_the_current_lane() {
 }
 
 #[test]
+fn the_lanes_that_called_a_function_can_be_made_to_return() {
+    debug(&["tbreak scaled", "run branches", "return -77", "backtrace", "continue"])
+        .assert_prints(&["#0  0x", " in branches (", "results 0 -77"]);
+}
+
+#[test]
+fn in_non_stop_mode_a_wave_stops_alone() {
+    debug(&[
+        "set non-stop on",
+        &(at("break", "parity") + " if item == 130"),
+        "run branches 2",
+        "thread apply all -q -s print item",
+        "info threads 1",
+        "continue -a",
+    ])
+    .assert_prints(&["with lane 2, ", "$1 = 130", "(running)", "results 0 3"]);
+}
+
+#[test]
 fn a_locked_wave_at_a_barrier_gives_the_prompt_back() {
     debug(&[
         &at("tbreak", "parity"),
