@@ -46,7 +46,7 @@ pub(super) fn info_waves(session: &mut Session, arguments: &str) -> Result {
         }
     }
     let program = session.engine.program().clone();
-    let report = listing::waves_report(&program, &residents, &mut Memory(&mut session.engine));
+    let report = listing::waves_report(&program, &residents, &mut Memory(session.engine));
     session.write(&report);
     match total - residents.len() {
         0 => {}
