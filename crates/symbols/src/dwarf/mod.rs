@@ -70,7 +70,8 @@ impl Dwarf {
         self.units.get_or_init(|| {
             let plain = self.sections.units().map_while(Result::ok);
             let types = self.sections.type_units().map_while(Result::ok);
-            plain.chain(types).map(|header| Unit::new(self, header)).collect()
+            let units = plain.chain(types).map(|header| Unit::new(self, header));
+            units.inspect(|unit| self.file.release(unit.bytes())).collect()
         })
     }
 
@@ -166,7 +167,7 @@ impl File {
             !self.is_system_library()
                 || key.len() < 4
                 || !file.section_bytes(".gnu_debugaltlink").is_empty()
-                || sieve::occurrences(file.section_bytes(".debug_str"), key).next().is_some()
+                || sieve::occurrences(file, file.section_bytes(".debug_str"), key).next().is_some()
         })
     }
 
@@ -174,7 +175,7 @@ impl File {
     pub fn may_have_source(&'static self, base: &str) -> bool {
         self.debug_file().is_some_and(|file| {
             let mentions =
-                |name| sieve::occurrences(file.section_bytes(name), base).next().is_some();
+                |name| sieve::occurrences(file, file.section_bytes(name), base).next().is_some();
             [".debug_line_str", ".debug_str", ".debug_line"].into_iter().any(mentions)
         })
     }

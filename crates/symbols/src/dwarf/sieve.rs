@@ -4,23 +4,28 @@
 //! is a hundred times quicker than parsing, so a large program needs no index of all its names.
 
 use gimli::{Reader, constants};
-use memchr::memmem::{self, Finder};
+use memchr::memmem::Finder;
 
 use super::{Dwarf, Slice, Unit};
+use crate::elf::File;
 
 /// With more spellings than this, as of a much-used template, nearly every unit has one.
 const MOST_SPELLINGS: usize = 16;
 
 /// The offsets at which `key` stands as a whole name, or before template arguments.
-pub(super) fn occurrences<'a>(bytes: &'a [u8], key: &'a str) -> impl Iterator<Item = usize> + 'a {
+pub(super) fn occurrences<'a>(
+    file: &'a File,
+    bytes: &'a [u8],
+    key: &'a str,
+) -> impl Iterator<Item = usize> {
     let ends_name = move |at: &usize| matches!(bytes.get(at + key.len()), Some(0 | b'<' | b' '));
-    memmem::find_iter(bytes, key).filter(ends_name)
+    file.find(bytes, key).filter(ends_name)
 }
 
 pub(super) fn units_naming(dwarf: &'static Dwarf, key: &str) -> Vec<&'static Unit> {
     let section = |name| dwarf.file.section_bytes(name);
     let strings = section(".debug_str");
-    let offsets: Vec<_> = occurrences(strings, key).take(MOST_SPELLINGS + 1).collect();
+    let offsets: Vec<_> = occurrences(dwarf.file, strings, key).take(MOST_SPELLINGS + 1).collect();
     if offsets.len() > MOST_SPELLINGS
         || dwarf.supplement.is_some()
         || *dwarf.borrows_names.get_or_init(|| borrows_names(section(".debug_abbrev")) != Ok(false))
@@ -31,17 +36,22 @@ pub(super) fn units_naming(dwarf: &'static Dwarf, key: &str) -> Vec<&'static Uni
     let finders: Vec<_> = offsets.iter().map(finder).collect();
     let has_offset = |bytes: &[u8]| finders.iter().any(|finder| finder.find(bytes).is_some());
     let table = section(".debug_str_offsets");
+    let has_key = |bytes: &[u8]| occurrences(dwarf.file, bytes, key).next().is_some();
     let may_name = |unit: &&'static Unit| {
         if let Some(split) = unit.split() {
             let strings = gimli::Section::reader(&split.sections.debug_str).slice();
             let entries = gimli::Section::reader(&split.sections.debug_info).slice();
-            return [strings, entries].iter().any(|bytes| occurrences(bytes, key).next().is_some());
+            return has_key(strings) || has_key(entries);
         }
         let bytes = unit.bytes();
-        unit.is_indexed()
+        let may_name = unit.is_indexed()
             || has_offset(bytes)
-            || occurrences(bytes, key).next().is_some()
-            || !table.is_empty() && has_offset(string_offsets(table, unit.summary().strings_base))
+            || has_key(bytes)
+            || !table.is_empty() && has_offset(string_offsets(table, unit.summary().strings_base));
+        if !may_name {
+            dwarf.file.release(bytes);
+        }
+        may_name
     };
     dwarf.units().iter().filter(may_name).collect()
 }

@@ -12,6 +12,8 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use codeobj::{CodeObject, Kernel};
+use memchr::memmem;
+use memmap2::{Mmap, UncheckedAdvice};
 use object::read::elf::{ElfFile64, ElfSection64};
 use object::{LittleEndian, Object, ObjectKind, ObjectSection, ObjectSegment, SectionKind};
 
@@ -22,6 +24,9 @@ pub(crate) use symbols::{Entry, SymbolTable};
 
 const EM_X86_64: u16 = 62;
 const EM_AMDGPU: u16 = 224;
+
+/// How much of a large section a search keeps in memory.
+const WINDOW: usize = 2 << 20;
 
 /// Device, inode, size and time of last change.
 type Identity = (u64, u64, u64, i64, i64);
@@ -34,13 +39,19 @@ thread_local! {
 pub(crate) struct File {
     pub image: &'static [u8],
     elf: ElfFile64<'static, LittleEndian>,
-    origin: Option<(PathBuf, Identity)>,
+    origin: Option<Origin>,
     segments: Vec<Segment>,
     sections: RefCell<Vec<(&'static str, &'static [u8])>>,
     separate: OnceCell<Option<&'static File>>,
     symbols: OnceCell<SymbolTable>,
     dwarf: OnceCell<Option<&'static Dwarf>>,
     kernels: OnceCell<Vec<Kernel>>,
+}
+
+struct Origin {
+    path: PathBuf,
+    identity: Identity,
+    map: &'static Mmap,
 }
 
 struct Segment {
@@ -69,17 +80,18 @@ impl File {
         }
         let identity = (stat.dev(), stat.ino(), stat.size(), stat.ctime(), stat.ctime_nsec());
         if let Some(file) =
-            Self::opened(|file| file.origin.as_ref().is_some_and(|o| o.1 == identity))
+            Self::opened(|file| file.origin.as_ref().is_some_and(|o| o.identity == identity))
         {
             return Ok(file);
         }
         let handle = fs::File::open(path).map_err(failed)?;
         // SAFETY: linkers replace their output rather than write into it, and the kernel refuses
         // writes to a running program, so the mapped bytes stay as they are.
-        let map = unsafe { memmap2::Mmap::map(&handle) }.map_err(failed)?;
+        let map = unsafe { Mmap::map(&handle) }.map_err(failed)?;
         Self::check_header(&path.to_string_lossy(), &map)?;
         let real = path.canonicalize().map_err(failed)?;
-        Self::parse(&path.to_string_lossy(), Box::leak(Box::new(map)), Some((real, identity)))
+        let map: &Mmap = Box::leak(Box::new(map));
+        Self::parse(&path.to_string_lossy(), map, Some(Origin { path: real, identity, map }))
     }
 
     pub fn from_bytes(name: &str, image: &[u8]) -> Result<&'static Self> {
@@ -104,11 +116,7 @@ impl File {
         }
     }
 
-    fn parse(
-        name: &str,
-        image: &'static [u8],
-        origin: Option<(PathBuf, Identity)>,
-    ) -> Result<&'static Self> {
+    fn parse(name: &str, image: &'static [u8], origin: Option<Origin>) -> Result<&'static Self> {
         let elf =
             ElfFile64::parse(image).map_err(|error| unrecognized(name, &error.to_string()))?;
         let segments = elf.segments().map(|segment| Segment {
@@ -184,6 +192,29 @@ impl File {
         bytes
     }
 
+    /// Gives back the memory of a part of a large file, which is mapped again if it is read again.
+    pub fn release(&self, part: &[u8]) {
+        let map =
+            self.origin.as_ref().map(|origin| origin.map).filter(|map| map.len() > 4 * WINDOW);
+        if let Some(map) = map.filter(|map| map.as_ptr_range().contains(&part.as_ptr())) {
+            let offset = part.as_ptr().addr() - map.as_ptr().addr();
+            // SAFETY: the mapping is of a file and is never written, so its bytes come back the same.
+            _ = unsafe {
+                map.unchecked_advise_range(UncheckedAdvice::DontNeed, offset, part.len())
+            };
+        }
+    }
+
+    /// The offsets of `text` in one of its sections, which need never be in memory all at once.
+    pub fn find<'a>(&'a self, section: &'a [u8], text: &'a str) -> impl Iterator<Item = usize> {
+        (0..section.len()).step_by(WINDOW).flat_map(move |start| {
+            self.release(&section[start.saturating_sub(WINDOW)..start]);
+            let window = &section[start..section.len().min(start + WINDOW + text.len())];
+            let found = memmem::find_iter(window, text).take_while(|at| *at < WINDOW);
+            found.map(move |at| start + at)
+        })
+    }
+
     fn holds_dwarf(&self) -> bool {
         // An object file's DWARF is meaningless until it is relocated.
         self.elf.kind() != ObjectKind::Relocatable
@@ -207,7 +238,7 @@ impl File {
     }
 
     pub fn path(&self) -> Option<&Path> {
-        self.origin.as_ref().map(|(path, _)| path.as_path())
+        self.origin.as_ref().map(|origin| origin.path.as_path())
     }
 
     pub fn dwarf(&'static self) -> Option<&'static Dwarf> {

@@ -4,13 +4,14 @@
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
-use memchr::memmem;
 use object::{Object, ObjectSection, SectionKind};
 use rustc_hash::FxHashMap;
 
 use super::{File, c_string, field};
 
 const RECORD: usize = 24;
+/// How many names are read before their memory is given back.
+const NAMES_AT_ONCE: usize = 1 << 14;
 const STT_FUNC: u8 = 2;
 const STT_SECTION: u8 = 3;
 const STT_FILE: u8 = 4;
@@ -32,6 +33,8 @@ pub(crate) struct Entry {
 
 pub(crate) struct SymbolTable {
     file: &'static File,
+    /// The file that has the table: that one, or its debug file.
+    holder: &'static File,
     records: &'static [[u8; RECORD]],
     strings: &'static [u8],
     section_is_code: Vec<bool>,
@@ -57,6 +60,7 @@ impl SymbolTable {
         }));
         Self {
             file,
+            holder,
             records: holder.section_bytes(records).as_chunks().0,
             strings: holder.section_bytes(strings),
             section_is_code,
@@ -96,7 +100,9 @@ impl SymbolTable {
             return found.clone();
         }
         // A name may be the tail of another, so a symbol can start anywhere before the match.
-        let starts = memmem::find_iter(self.strings, text)
+        let starts = self
+            .holder
+            .find(self.strings, text)
             .map(|at| memchr::memrchr(0, &self.strings[..at]).map_or(0, |nul| nul + 1)..=at);
         let starts: Vec<_> = starts.collect();
         let is_hit = |record: &&[u8; RECORD]| {
@@ -150,8 +156,16 @@ impl SymbolTable {
     /// By address; among aliases, the best name comes last.
     fn sorted(&self) -> &[Entry] {
         self.by_address.get_or_init(|| {
-            let mut all: Vec<_> = self.all().filter(|entry| !entry.is_thread_local).collect();
-            all.sort_by_key(|entry| (entry.address, entry.is_global, !entry.name.starts_with('_')));
+            let mut all = Vec::new();
+            for (index, entry) in self.all().filter(|entry| !entry.is_thread_local).enumerate() {
+                all.push(entry);
+                if index % NAMES_AT_ONCE == 0 {
+                    self.holder.release(self.strings);
+                }
+            }
+            let rank = |entry: &Entry| (entry.is_global, !entry.name.starts_with('_'));
+            all.sort_by(|a, b| a.address.cmp(&b.address).then_with(|| rank(a).cmp(&rank(b))));
+            self.holder.release(self.strings);
             all
         })
     }
