@@ -28,6 +28,8 @@ pub(super) fn register(shell: &Shell) {
         &["info r"],
     );
     add("info all-registers", "all", "Show every register of the selected frame.", &[]);
+    add("info vector", "vector", "Show the vector registers of the selected frame.", &[]);
+    add("info float", "float", "Show the x87 registers of the selected frame.", &[]);
 }
 
 fn is_in_group(register: Register, group: &str) -> bool {

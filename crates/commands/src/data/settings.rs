@@ -55,6 +55,20 @@ const LIMITS: [Entry<usize>; 4] = [
      "how far into a symbol an address still names it.", |print| &mut print.max_symbolic_offset),
 ];
 
+/// Settings that GDB's users keep in their init files, with the values that change nothing here.
+#[rustfmt::skip]
+const INERT: [(&str, &[&str], &str); 9] = [
+    ("print vtbl", &["off", "on"], "nothing: \"info vtbl\" lists an object's virtual functions."),
+    ("print entry-values", &["no", "default"], "nothing: frames show only the present values of arguments."),
+    ("print symbol-loading", &["off", "brief", "full"], "nothing: libraries load without a message."),
+    ("demangle-style", &["auto", "gnu-v3"], "the style of mangled names, of which there is one."),
+    ("cp-abi", &["auto", "gnu-v3"], "the C++ ABI, of which there is one."),
+    ("opaque-type-resolution", &["on"], "whether declared types are completed, as they always are."),
+    ("multiple-symbols", &["all"], "what an ambiguous location means, which is every match."),
+    ("index-cache enabled", &["off", "on"], "nothing: symbols are found without an index."),
+    ("auto-solib-add", &["on", "off"], "nothing: a library's symbols are read when first needed."),
+];
+
 const LANGUAGES: [Language; 6] = [
     Language::C,
     Language::Cpp,
@@ -85,9 +99,18 @@ pub(super) fn register(shell: &Shell) {
             *field(&mut state.print) = limit(value)
         });
     }
+    let help =
+        "the most characters of a string that are shown: a number, \"unlimited\" or \"elements\".";
+    let characters = Setting::text("print characters", "elements", help);
+    shell.add_setting(
+        characters.shows("Limit on string characters to print is {}.").on_change(set_characters),
+    );
     register_type_settings(shell);
     register_radixes(shell);
     register_evaluation(shell);
+    for (name, choices, help) in INERT {
+        shell.add_setting(Setting::choice(name, choices, choices[0], help));
+    }
 }
 
 fn add(shell: &Shell, setting: Setting, store: impl Fn(&mut State, &SettingValue) + 'static) {
@@ -95,6 +118,15 @@ fn add(shell: &Shell, setting: Setting, store: impl Fn(&mut State, &SettingValue
         store(&mut session.engine.values, value);
         Ok(())
     }));
+}
+
+fn set_characters(session: &mut Session, value: &SettingValue) -> Result {
+    session.engine.values.print.characters = match value.to_string().trim() {
+        "elements" => None,
+        "unlimited" | "0" => Some(usize::MAX),
+        number => Some(usize::try_from(session.evaluate_integer(number)?)?),
+    };
+    Ok(())
 }
 
 fn limit(value: &SettingValue) -> usize {
@@ -193,7 +225,7 @@ fn register_evaluation(shell: &Shell) {
         "auto" => "The target endianness is set automatically (currently little endian).".into(),
         _ => "The target is set to little endian.".into(),
     }));
-    for name in ["charset", "target-charset"] {
+    for name in ["charset", "host-charset", "target-charset"] {
         let choices = ["auto", "ASCII", "ANSI_X3.4-1968", "UTF-8"];
         let charset = Setting::choice(
             name,

@@ -17,6 +17,8 @@ pub(super) fn register(shell: &Shell) {
         Command::new("info symbol", Class::Files, info_symbol, help)
             .completer(complete::expression),
     );
+    let help = "Show a mangled C++ name as it was written.\nUsage: demangle NAME";
+    shell.add(Command::new("demangle", Class::Support, demangle, help));
     let help = "Say where a symbol is stored.\nUsage: info address NAME";
     shell.add(
         Command::new("info address", Class::Files, info_address, help)
@@ -136,6 +138,15 @@ fn info_symbol(session: &mut Session, expression: &str) -> Result {
         format!(" of {}", symbol.module.name())
     };
     outln!(session, "{}{offset} in section {}{module}", symbol.name(), section.name);
+    Ok(())
+}
+
+fn demangle(session: &mut Session, name: &str) -> Result {
+    match symbols::demangle(name) {
+        Some(demangled) => outln!(session, "{demangled}"),
+        None if name.is_empty() => bail!("Usage: demangle NAME"),
+        None => bail!("Can't demangle \"{name}\""),
+    }
     Ok(())
 }
 

@@ -6,6 +6,7 @@ use gimli::{FileEntry, IncompleteLineProgram, LineProgramHeader};
 
 use super::{Attribute, Slice, Unit, text};
 use crate::SourceFile;
+use crate::elf::File;
 
 #[derive(Default)]
 pub(crate) struct LineTable {
@@ -85,6 +86,21 @@ impl LineTable {
         Self { rows, prologue_ends }
     }
 
+    /// LLVM reads an aperture's base once for a whole block, at the first line that needs it, and may
+    /// credit that to a later line. A breakpoint on the later line would then stop too soon.
+    fn drop_aperture_reads(&mut self, file: &File) {
+        let reads_aperture = |row: &Row| {
+            // A scalar operation on `src_shared_base` or `src_private_base`.
+            matches!(file.bytes_at(row.address), Some([0xeb | 0xed, _, 0x80..=0xff, 0xbe, ..]))
+        };
+        let is_stray = |[before, row, after]: &&[Row; 3]| {
+            before.line == after.line && (1..row.line).contains(&before.line) && reads_aperture(row)
+        };
+        let strays: Vec<_> =
+            self.rows.array_windows().filter(is_stray).map(|rows| rows[1].address).collect();
+        self.rows.retain(|row| strays.binary_search(&row.address).is_err());
+    }
+
     /// The row that describes the address, and where the next one starts.
     pub fn at(&self, address: u64) -> Option<(Row, u64)> {
         let (before, after) =
@@ -107,7 +123,13 @@ impl Unit {
     }
 
     pub fn lines(&self) -> &LineTable {
-        self.lines.get_or_init(|| self.line_program().map(LineTable::read).unwrap_or_default())
+        self.lines.get_or_init(|| {
+            let mut table = self.line_program().map(LineTable::read).unwrap_or_default();
+            if self.dwarf.file.is_gpu() {
+                table.drop_aperture_reads(self.dwarf.file);
+            }
+            table
+        })
     }
 
     fn line_string(&self, value: Attribute) -> Option<Slice> {

@@ -3,10 +3,11 @@
 //! - `lit N, swap, xderef` is only a tag naming an address space; nothing is read.
 //! - `regx vN` means the current lane's four bytes.
 //! - `bregx R+0` with that tag means that the value is in the register.
+//! - That register masked to one of its halves is a value too, and is already shifted into place.
 //! - Any other address made from a register is in the lane's private memory.
 //! - The tag 2, for LDS, comes with an address that is always 0 and so means nothing.
 
-use super::{Number, Operation};
+use super::{Binary, Number, Operation};
 
 const OLD_LDS_TAG: u64 = 2;
 
@@ -20,17 +21,35 @@ pub(super) fn make_literal(operations: &mut [Operation], size: u64) {
         return;
     }
     for part in operations.split_inclusive_mut(|op| matches!(op, Operation::Piece { .. })) {
-        let (part, size) = match part {
-            [rest @ .., Operation::Piece { bits, .. }] => (rest, *bits / 8),
-            whole => (whole, size),
-        };
-        rewrite(part, size);
+        match part {
+            [rest @ .., Operation::Piece { bits, offset }] => {
+                rewrite(rest, *bits / 8);
+                *offset = if is_value(rest) { 0 } else { *offset };
+            }
+            whole => rewrite(whole, size),
+        }
     }
+}
+
+fn is_value(part: &[Operation]) -> bool {
+    part.iter().any(|operation| matches!(operation, Operation::StackValue))
 }
 
 fn rewrite(part: &mut [Operation], size: u64) {
     let tag = remove_tags(part);
-    let is_value = part.iter().any(|operation| matches!(operation, Operation::StackValue));
+    if let [
+        Operation::RegisterValue { .. },
+        ..,
+        Operation::Constant(Number { bits: 0xffff, .. }),
+        Operation::Binary(Binary::And),
+        Operation::Nothing,
+        Operation::Nothing,
+        last @ Operation::Nothing,
+    ] = part
+    {
+        *last = Operation::StackValue;
+    }
+    let is_value = is_value(part);
     let is_alone =
         part.iter().filter(|operation| !matches!(operation, Operation::Nothing)).count() == 1;
     let Some(first) = part.first_mut() else { return };

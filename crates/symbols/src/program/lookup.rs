@@ -264,7 +264,7 @@ impl Search<'_> {
             let is_usable = !module.is_embedded() || !handle.ty().is_read_only();
             let is_same =
                 variable.position()? == handle.position()? && variable.ty() == handle.ty();
-            (is_same && is_usable && variable.whereabouts().address().is_some()).then_some(variable)
+            (is_same && is_usable && !variable.is_optimized_out()).then_some(variable)
         })
     }
 

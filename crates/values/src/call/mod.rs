@@ -65,7 +65,7 @@ pub fn invoke(
         address = cx.call(address, &Builtin::CodePointer.ty(), &[])?.to_address(cx)?.offset;
     }
     // A result must outlive the next call, which reuses the stack.
-    let result = if is_passed_by_reference(returns) {
+    let result = if is_passed_by_reference(returns) && cx.wave().is_none() {
         let result = Value::at(returns.clone(), allocate(cx, returns.size())?);
         converted.insert(0, result.address_of(cx)?);
         cx.call(address, &Type::void(), &converted).map(|_| result)?

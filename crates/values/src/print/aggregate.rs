@@ -69,7 +69,11 @@ impl Writer<'_> {
             true => units.position(|unit| unit == 0).unwrap_or(count),
             false => count - usize::from(units.last() == Some(0)),
         };
-        let shown = if self.options.null_stop { length.min(self.options.elements) } else { length };
+        let shown = if self.options.null_stop {
+            length.min(self.options.most_characters())
+        } else {
+            length
+        };
         self.out +=
             &spelling.string(&bytes[..shown * spelling.width], shown < length, &self.options);
     }

@@ -58,6 +58,8 @@ pub struct PrintOptions {
     /// 8, 10 or 16.
     pub output_radix: u32,
     pub elements: usize,
+    /// The limit for strings, where it is not that of `elements`.
+    pub characters: Option<usize>,
     pub repeats: usize,
     pub max_depth: usize,
     pub address: bool,
@@ -90,6 +92,7 @@ impl Default for PrintOptions {
             raw: false,
             output_radix: 10,
             elements: 200,
+            characters: None,
             repeats: 10,
             max_depth: 20,
             address: true,
@@ -113,6 +116,10 @@ impl Default for PrintOptions {
 }
 
 impl PrintOptions {
+    pub(crate) fn most_characters(&self) -> usize {
+        self.characters.unwrap_or(self.elements)
+    }
+
     /// The format of numbers: the one asked for, else the output radix's.
     pub(crate) fn number_format(&self) -> Option<Format> {
         let of_radix = match self.output_radix {

@@ -38,6 +38,7 @@ impl Writer<'_> {
             return Ok(());
         }
         let is_elided = self.options.summary || self.is_too_deep(depth);
+        let max_depth = self.options.max_depth;
         let limit = if is_elided { 0 } else { self.options.elements };
         let children = printer.children(self.cx, limit.saturating_add(1))?;
         if children.is_empty() {
@@ -63,7 +64,10 @@ impl Writer<'_> {
             }
             // A key is shown even where its value is too deep.
             let is_key = hint == Some(Hint::Map) && !is_mapped && self.is_too_deep(depth + 1);
-            self.shown(child, if is_key { depth } else { depth + 1 }, true)?;
+            self.options.max_depth += usize::from(is_key && depth < MAX_DEPTH - 1);
+            let result = self.shown(child, depth + 1, true);
+            self.options.max_depth = max_depth;
+            result?;
         }
         if children.len() > limit {
             if is_pretty && !is_elided {

@@ -66,7 +66,7 @@ pub fn format_string_at(
     options: &PrintOptions,
 ) -> (String, Address) {
     let spelling = spelling_of(element).unwrap_or(Spelling::NARROW);
-    let limit = length.map_or(options.elements, |length| options.elements.min(length as usize));
+    let limit = options.most_characters().min(length.map_or(usize::MAX, |length| length as usize));
     let (bytes, end) = read_units(cx, address, spelling.width, limit, length.is_none());
     let after = address.wrapping_add(bytes.len() as u64);
     let text = |is_cut| spelling.string(&bytes, is_cut, options);

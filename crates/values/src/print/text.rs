@@ -73,7 +73,7 @@ impl Spelling {
         let mut pieces: Vec<(&[Glyph], bool)> = Vec::new();
         let mut shown = 0;
         for run in glyphs.chunk_by(PartialEq::eq) {
-            if shown >= options.elements {
+            if shown >= options.most_characters() {
                 is_cut = true;
                 break;
             }

@@ -97,8 +97,7 @@ fn damage_never_ends_the_session() {
     assert!(sections.len() >= 5);
     let damaged = folder.path().join("host");
     fs::copy(&program, &damaged).unwrap();
-    let seeds = std::env::var("WAVEDBG_DAMAGE_SEEDS").map_or(12, |count| count.parse().unwrap());
-    for seed in 0..seeds {
+    for seed in 0..12 {
         let (mut random, mut bytes) = (fastrand::Rng::with_seed(seed), fs::read(&program).unwrap());
         for section in &sections {
             for _ in 0..random.usize(..=section.len() / 1000 + 1) {

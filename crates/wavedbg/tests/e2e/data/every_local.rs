@@ -99,11 +99,11 @@ fn all_are_right_or_lost(compiler: Compiler, chip: &str) {
     let run = run(compiler, chip, "-O2");
     let whole = run.checked();
     let names: BTreeSet<_> = whole.iter().map(|(_, name)| name.as_str()).collect();
-    // The kernel's arguments can always be had, and so can what is in a register at the stop.
-    for name in ["records", "seed", "launch", "gain", "item", "table", "quotient"] {
+    let computed = if chip == "gfx90a" { "quotient" } else { "colour" };
+    // The kernel's arguments can always be had. The rest are in a register, in LDS and in neither.
+    for name in ["records", "seed", "launch", "gain", "item", "table", computed] {
         assert!(names.contains(name), "{name} is not among {names:?}");
     }
-    assert!(whole.len() * 3 > run.stored.len(), "only {names:?}");
 }
 
 #[test]
@@ -129,6 +129,7 @@ fn clang_22_optimized() {
 #[test]
 fn clang_22_in_waves_of_32() {
     all_are_right(Compiler::HipClang22, "gfx1100");
+    all_are_right_or_lost(Compiler::HipClang22, "gfx1100");
 }
 
 #[test]

@@ -113,6 +113,21 @@ fn what_cannot_be_known_says_why() {
 }
 
 #[test]
+fn a_kernels_only_shared_variable_needs_no_address() {
+    let source = "#include <hip/hip_runtime.h>
+__global__ void kernel(int *out) {
+  __shared__ int only[4];
+  only[threadIdx.x] = threadIdx.x + 7; __syncthreads();
+  out[threadIdx.x] = only[3 - threadIdx.x];
+}
+int main() { int *out; hipMalloc(&out, 16); kernel<<<1, 4>>>(out); hipDeviceSynchronize(); }";
+    let program =
+        Build::from_text(Compiler::HipClang22, "only.hip", source).arch("gfx90a").compile();
+    let commands = ["set breakpoint pending on", "break only.hip:5", "run", "print only"];
+    wavedbg().batch(&program, &commands).assert_prints(&["$1 = {7, 8, 9, 10}\n"]);
+}
+
+#[test]
 fn all_lanes_are_shown_at_once() {
     let folded = "Lanes  Value
 0-7    0  1  2  3  4  5  6  7
