@@ -138,7 +138,8 @@ def is_flat(what: str, early: tuple[int, int], late: tuple[int, int]) -> bool:
 
 
 def dispatches(name: str, command: list[str], count: int) -> bool:
-    rounds, readings = 10, []
+    rounds = 10
+    readings: list[tuple[int, int]] = []
     with (
         tempfile.TemporaryDirectory() as folder,
         start([*command, str(count // rounds)], folder) as process,

@@ -1,7 +1,7 @@
 //! Picks the chip to simulate for a program.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use isa::{Chip, Family};
 
@@ -12,6 +12,8 @@ use crate::{Config, Error, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
     pub chip: &'static Chip,
+    /// The chip, or a generic target that it runs.
+    built_for: &'static Chip,
     xnack: bool,
     sramecc: bool,
 }
@@ -22,12 +24,12 @@ impl Target {
         let built_for = Chip::from_name(name)?;
         let chip = Self::plain(wanted.unwrap_or(built_for)).chip;
         let (xnack, sramecc) = (name.contains(":xnack+"), !name.contains(":sramecc-"));
-        chip.runs(built_for).then_some(Self { chip, xnack, sramecc })
+        chip.runs(built_for).then_some(Self { chip, built_for, xnack, sramecc })
     }
 
     fn plain(chip: &'static Chip) -> Self {
         let chip = if chip.is_generic() { chip.family.chip() } else { chip };
-        Self { chip, xnack: false, sramecc: true }
+        Self { chip, built_for: chip, xnack: false, sramecc: true }
     }
 
     /// For a program that has no GPU code of its own.
@@ -38,8 +40,7 @@ impl Target {
     /// The first of a file's targets that suits. None if it has no GPU code.
     pub fn of_file(path: &Path, wanted: Option<&'static Chip>) -> Result<Option<Self>> {
         let file = File::open(path).map_err(|error| Error::file(path, error))?;
-        // SAFETY: a program that changes on disk while it starts is beyond help.
-        let Ok(bytes) = (unsafe { memmap2::Mmap::map(&file) }) else { return Ok(None) };
+        let Some(bytes) = contents(&file) else { return Ok(None) };
         let objects = codeobj::embedded(&bytes).map_err(|error| Error::file(path, error))?;
         if objects.is_empty() {
             return Ok(None);
@@ -60,6 +61,24 @@ impl Target {
         let suitable =
             |path: &Path| wanted.iter().find_map(|&chip| Self::of_file(path, chip).ok())?;
         Ok(libraries.filter(|file| file.exists()).find_map(|file| suitable(&file.path)))
+    }
+
+    /// HIP has the name of each target that it knows. With any other, it finds no GPU or no code,
+    /// or crashes.
+    pub fn check_hip(&self, pid: u32) -> Result<()> {
+        let is_hip = |path: &PathBuf| {
+            path.file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"libamdhip64."))
+        };
+        let library = mapped_files(pid).into_iter().map(|file| file.path).find(is_hip);
+        let opened = library.and_then(|path| Some((contents(&File::open(&path).ok()?)?, path)));
+        let Some((bytes, path)) = opened else { return Ok(()) };
+        let is_unknown =
+            |chip: &&Chip| memchr::memmem::find(&bytes, chip.name.as_bytes()).is_none();
+        [self.built_for, self.chip].into_iter().find(is_unknown).map_or(Ok(()), |chip| {
+            let advice = "use a newer HIP, another target or a launch file";
+            Err(Error::file(&path, format!("this HIP does not know {chip}; {advice}")))
+        })
     }
 
     /// The first suitable target, with its code object.
@@ -96,6 +115,11 @@ impl Target {
         }
         name
     }
+}
+
+fn contents(file: &File) -> Option<memmap2::Mmap> {
+    // SAFETY: a program that changes on disk while it starts is beyond help.
+    unsafe { memmap2::Mmap::map(file) }.ok()
 }
 
 /// Hand-written code may have no metadata, and then only its ELF flags name the chip.

@@ -58,7 +58,7 @@ impl Runtime {
         let connection = Connection { socket, writing: Mutex::new(()), asking: Mutex::new(()) };
         let (base, bytes) = reserve_addresses()?;
         let Reply::Welcome { welcome } = connection.ask(&Request::Open { base, bytes })? else {
-            return Err(io::Error::other("the device refused this program"));
+            return Err(io::ErrorKind::Unsupported.into());
         };
         let path = |fd| format!("/proc/{}/fd/{fd}", welcome.pid);
         let file = OpenOptions::new().read(true).write(true).open(path(welcome.arena))?;
@@ -230,7 +230,10 @@ extern "C" fn hsa_init() -> Status {
             Service::start(runtime)
         });
         if let Err(error) = started {
-            complain(&format!("cannot open the simulated GPU: {error}"));
+            // When the device refuses a program, it says why itself.
+            if error.kind() != io::ErrorKind::Unsupported {
+                complain(&format!("cannot open the simulated GPU: {error}"));
+            }
             return Status::OUT_OF_RESOURCES;
         }
         check_temporary_folder();

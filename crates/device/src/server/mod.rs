@@ -277,6 +277,7 @@ impl Device {
 
     fn open(&mut self, pid: u32, arena: (u64, u64)) -> Result<Reply> {
         let target = Target::of_process(pid, &self.config)?.unwrap_or(self.target);
+        target.check_hip(pid)?;
         let mut client = Client::new(pid, &self.config, target, arena)?;
         client.set_debugging(self.debugging);
         let welcome = Welcome {

@@ -74,7 +74,10 @@ fn what_cannot_run_is_refused_in_one_line() {
     let old = Build::from_text(Compiler::Hipcc, "old.hip", source).arch("gfx803").compile();
     let cut = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&cut, &std::fs::read(faults()).unwrap()[..3000]).unwrap();
-    let refusals: [(&[&str], &Path, &str); 8] = [
+    let source = "int hipInit(unsigned); int main(void) { return hipInit(0); }";
+    let opener = Build::from_text(Compiler::Gcc, "open.c", source).flags(&["-lamdhip64"]).compile();
+    let refusals: [(&[&str], &Path, &str); 9] = [
+        (&["--arch", "gfx1100"], &opener, "this HIP does not know gfx1100"),
         (&[], cut.path(), "it is cut off"),
         (&[], &old, "it has code only for gfx803; wavedbg simulates gfx900"),
         (&["--arch", "gfx942"], &faults(), "it has no code for gfx942, only for gfx90a"),
