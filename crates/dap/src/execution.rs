@@ -59,6 +59,7 @@ struct Configuration {
     /// Console commands to run once the program is loaded.
     init_commands: Vec<String>,
     pid: Option<i32>,
+    core_file: Option<PathBuf>,
 }
 
 fn configure(call: &mut Call) -> Result<Configuration> {
@@ -99,10 +100,14 @@ pub fn launch(call: &mut Call) -> Result<Value> {
 }
 
 pub fn attach(call: &mut Call) -> Result<Value> {
-    let Some(pid) = configure(call)?.pid else {
-        commands::bail!("The attach configuration has no \"pid\".")
-    };
-    call.session.engine.attach(pid)?;
+    match configure(call)? {
+        Configuration { core_file: Some(core), .. } => {
+            call.session.open_core(&[core])?;
+            call.session.announce_selection();
+        }
+        Configuration { pid: Some(pid), .. } => call.session.engine.attach(pid)?,
+        _ => commands::bail!("The attach configuration has no \"pid\" or \"coreFile\"."),
+    }
     Ok(Value::Null)
 }
 

@@ -25,6 +25,7 @@ pub const TARGETS: &[Target] = &[
         run: session::expression,
         samples: || samples::lines("expressions"),
     },
+    Target { name: "core", run: session::core, samples: || vec![session::core_of_demo()] },
     Target { name: "mi", run: session::mi, samples: || samples::lines("mi") },
     Target { name: "dap", run: session::dap, samples: || samples::lines("dap") },
 ];

@@ -101,3 +101,22 @@ pub fn dap(input: &[u8]) {
         dap::Frontend::over(session, input, output).serve(session);
     });
 }
+
+pub fn core_of_demo() -> Vec<u8> {
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    let path = folder.path().join("core");
+    in_kernel(DEMO_CODE, |session| run_each(session, &[&format!("gcore {}", path.display())]));
+    std::fs::read(path).expect("a core")
+}
+
+pub fn core(input: &[u8]) {
+    let mut file = tempfile::NamedTempFile::new().expect("a temporary file");
+    file.write_all(input).expect("a writable file");
+    Session::start(&mut Engine::default()).capture(|session| {
+        if session.open_core(&[file.path().into()]).is_ok() {
+            let look =
+                ["info threads", "info dispatches", "backtrace full", "print $v0", "x local#0"];
+            run_each(session, &look);
+        }
+    });
+}

@@ -9,7 +9,9 @@ const NUMBERS: [&str; 7] =
 
 /// Binary formats keep their offsets; in text, pieces also come, go and repeat.
 fn damage(input: &mut Vec<u8>, is_text: bool, random: &mut Rng) {
-    let at = random.usize(..input.len());
+    // Where a file has only zeros, nothing is likely to look.
+    let mut places = std::iter::repeat_with(|| random.usize(..input.len())).take(1000);
+    let at = places.find(|&at| input[at..].iter().take(32).any(|&byte| byte != 0)).unwrap_or(0);
     let end = input.len().min(at + random.usize(1..9));
     match random.u8(..if is_text { 6 } else { 3 }) {
         0 => input[at] ^= 1 << random.u8(..8),
@@ -54,6 +56,7 @@ tests! {
     bundles: "bundle", false, 2_000;
     messages: "message", false, 10_000;
     debug_information: "debug-info", false, 100;
+    cores: "core", false, 100;
     dumps: "dump", true, 300;
     launch_files: "launch-file", true, 1_000;
     expressions: "expression", true, 200;

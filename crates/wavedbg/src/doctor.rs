@@ -24,7 +24,7 @@ struct Probe {
     is_essential: bool,
 }
 
-const PROBES: [Probe; 5] = [
+const PROBES: [Probe; 7] = [
     Probe {
         name: "simulator",
         look: simulator,
@@ -53,6 +53,18 @@ const PROBES: [Probe; 5] = [
         name: "Python",
         look: python,
         remedy: "Scripts and pretty-printers need it. Install python3, or set WAVEDBG_PYTHON.",
+        is_essential: false,
+    },
+    Probe {
+        name: "dbgapi",
+        look: debugger_library,
+        remedy: "Only a physical GPU needs it. Install ROCm's rocm-dbgapi.",
+        is_essential: false,
+    },
+    Probe {
+        name: "GPU",
+        look: || dbgapi::probe().usable().map(|gpu| gpu.chip.clone()),
+        remedy: "Programs run on the simulator. docs/hardware.md says what a physical GPU needs.",
         is_essential: false,
     },
 ];
@@ -115,6 +127,10 @@ fn hip_runtime() -> Finding {
     let library = files.find(|it| it.file_name().as_encoded_bytes().starts_with(b"libamdhip64.so"));
     let path = library.and_then(|library| library.path().canonicalize().ok());
     path.map(|path| path.display().to_string()).ok_or_else(|| "no libamdhip64.so".into())
+}
+
+fn debugger_library() -> Finding {
+    dbgapi::Installation::find().map(|it| format!("{} {}", it.version, it.path.display()))
 }
 
 fn python() -> Finding {
