@@ -5,6 +5,7 @@
 //! to a file of its own, and a debugger writes both parts to one.
 
 mod elf;
+mod faults;
 mod read;
 mod threads;
 mod write;

@@ -21,11 +21,12 @@ pub enum Format {
     Umr,
     Mesa,
     DebugAgent,
+    Core,
 }
 
 impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(["umr", "Mesa", "the ROCm debug agent"][*self as usize])
+        f.write_str(["umr", "Mesa", "the ROCm debug agent", "a core file"][*self as usize])
     }
 }
 
@@ -87,7 +88,7 @@ pub struct Skipped {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Dump {
     pub formats: BTreeSet<Format>,
-    /// The largest first.
+    /// The largest first, but for those that a core file shows at fault.
     pub groups: Vec<Group>,
     /// By VMID and address.
     pub code: BTreeMap<(Option<u32>, u64), Code>,

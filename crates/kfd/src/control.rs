@@ -49,6 +49,13 @@ pub enum Trap {
 }
 
 impl Trap {
+    pub fn for_fault(fault: &Fault) -> Self {
+        match fault {
+            Fault::Trap(number) => Self::Instruction(*number),
+            _ => Self::for_signal(fault.signal()),
+        }
+    }
+
     /// One that is reported as this signal.
     pub fn for_signal(signal: Signal) -> Self {
         match signal {

@@ -105,10 +105,7 @@ impl Process {
             Event::CodeLoaded(_) | Event::CodeUnloaded(_) => self.list_code(client)?,
             Event::Stopped { wave, reason } if self.debugger.is_some() => {
                 let trap = match reason {
-                    StopReason::Fault(machine::gpu::Fault::Trap(number)) => {
-                        Trap::Instruction(*number)
-                    }
-                    StopReason::Fault(fault) => Trap::for_signal(fault.signal()),
+                    StopReason::Fault(fault) => Trap::for_fault(fault),
                     StopReason::Watch { id, .. } => Trap::Watch(id.0 as u32),
                     _ => Trap::Step,
                 };

@@ -64,13 +64,16 @@ impl Finder {
 
     /// Finds each mapped file, and checks each ELF file against the page that the core has of it.
     pub fn find_all(&mut self, image: &mut Image, warnings: &mut Vec<String>) {
+        /// The ELF types of executables and libraries. Compilers map object files too.
+        const LOADABLE: [u8; 2] = [2, 3];
         let (mut found, mut missing) = (HashMap::new(), Vec::new());
         for mapped in &image.mapped {
             let (name, start) = (&mapped.name, mapped.range.start);
             let mut page = [0; PAGE as usize];
             let is_elf = mapped.offset == 0
                 && image.read(start, &mut page).is_ok()
-                && page.starts_with(b"\x7fELF");
+                && page.starts_with(b"\x7fELF")
+                && LOADABLE.contains(&page[16]);
             if is_elf && let Some(copy) = self.copy_of_preloaded(&page) {
                 self.copies.push((start, copy));
                 continue;

@@ -1,6 +1,6 @@
 //! The GPU's queues, dispatches and waves, as a core has them.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::io::{PipeReader, PipeWriter};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::rc::Rc;
@@ -8,8 +8,8 @@ use std::rc::Rc;
 use isa::Chip;
 use kfd::{AgentEntry, CodeList, Memory, PACKET_BYTES, QueueEntry, QueueState, Saved, Snapshot};
 use machine::gpu::{
-    Agent, AgentId, Dispatch, DispatchId, Lane, Queue, QueueId, Resume, Slot, StopReason, Watch,
-    WatchId, Wave, WaveId,
+    Agent, AgentId, Dispatch, DispatchId, Fault, Lane, Queue, QueueId, Resume, Slot, StopReason,
+    Watch, WatchId, Wave, WaveId,
 };
 use machine::{Address, Register, Space};
 use target::{Error, Gpu, GpuEvent, Result};
@@ -18,6 +18,7 @@ use zerocopy::FromBytes;
 use super::files::Finder;
 use super::memory::Image;
 use super::{code, place_in_grid, unchangeable};
+use crate::faults::Identity;
 
 /// Far beyond any machine's.
 const MOST_QUEUES: usize = 16_384;
@@ -49,6 +50,7 @@ struct Gaps {
 impl SavedGpu {
     pub fn new(
         note: &[u8],
+        mut details: HashMap<Identity, Fault>,
         memory: &Rc<Image>,
         finder: &Finder,
         warnings: &mut Vec<String>,
@@ -85,7 +87,9 @@ impl SavedGpu {
             }
             let has_ttmps = runtime.ttmp_setup != 0 || agent.always_sets_ttmps();
             for (wave, mut saved) in gpu.add_queue(index, entry, state, has_ttmps, &mut gaps) {
-                let fault = saved.control.fault(has_ttmps);
+                let detail =
+                    saved.control.identity().and_then(|it| details.remove(&(entry.queue_id, it)));
+                let fault = detail.or_else(|| saved.control.fault(has_ttmps));
                 saved.control.hide_handler(has_ttmps, version);
                 all.push((wave, saved, fault));
             }

@@ -19,6 +19,7 @@ use self::gpu::SavedGpu;
 use self::host::SavedHost;
 use self::memory::Image;
 use crate::elf::{GPU_STATE, Part};
+use crate::faults::{self, FAULTS};
 use crate::threads::STATUS;
 
 pub struct Core {
@@ -76,16 +77,27 @@ impl Core {
         let process = only(STATUS)?.map(host::Notes::read);
         let note = only(GPU_STATE)?.and_then(|part| part.note(GPU_STATE)).map(<[u8]>::to_vec);
 
+        let details =
+            parts.iter().filter_map(|part| part.note(FAULTS)).flat_map(faults::decode).collect();
+
         let mut finder = Finder::new(search, process.as_ref());
         let mut image = Image::new(parts);
         image.mapped = process.iter().flat_map(|it| &it.files).cloned().collect();
         finder.find_all(&mut image, &mut warnings);
         let (memory, finder) = (Rc::new(image), Rc::new(finder));
-        let gpu = note.as_ref().map(|note| SavedGpu::new(note, &memory, &finder, &mut warnings));
+        let gpu =
+            note.as_ref().map(|note| SavedGpu::new(note, details, &memory, &finder, &mut warnings));
         let gpu = gpu.transpose().map_err(|why| named(&paths[0], &why))?;
         let command = process.as_ref().map(|it| it.command.clone()).filter(|it| !it.is_empty());
         let signal = process.as_ref().and_then(host::Notes::signal);
-        let host = process.map(|notes| SavedHost::new(notes, &memory, finder)).transpose()?;
+        let host = process.map(|notes| SavedHost::new(notes, &memory, finder)).transpose();
+        let host = match host {
+            Err(why) if gpu.is_some() => {
+                warnings.push(format!("The host's threads are not shown. {why}"));
+                None
+            }
+            host => host?,
+        };
         let host = host.map(|host| -> Box<dyn Host> { Box::new(host) });
         let gpu = gpu.map(|gpu| -> Box<dyn Gpu> { Box::new(gpu) });
         Ok(Self { paths, host, gpu, command, signal, warnings, note, memory })

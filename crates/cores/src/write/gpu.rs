@@ -8,12 +8,12 @@ use kfd::{
     AgentEntry, Area, CodeEntry, CodeList, Control, PACKET_BYTES, PAGE, Runtime, Snapshot, Trap,
     Uri, Waves,
 };
-use machine::Signal;
-use machine::gpu::{Agent, Dispatch, DispatchId, Queue, Wave, WaveId};
+use machine::gpu::{Agent, Dispatch, DispatchId, Fault, Queue, Wave, WaveId};
 use target::{Error, Extent, Result};
 
 use super::Piece;
-use crate::elf::{READABLE, WRITABLE};
+use crate::elf::{GPU_STATE, READABLE, WRITABLE, encode_note};
+use crate::faults::{self, FAULTS};
 
 /// Where to start looking for addresses that the program does not use.
 const SPARE_ADDRESSES: u64 = 0x6000_0000_0000;
@@ -26,7 +26,7 @@ pub struct GpuState<'a> {
     pub dispatches: Vec<Dispatch>,
     pub waves: Vec<Wave>,
     /// The waves that stand at a fault.
-    pub faults: Vec<(WaveId, Signal)>,
+    pub faults: HashMap<WaveId, Fault>,
     /// Each code object's URI, load bias and ELF file.
     pub code: Vec<(String, u64, &'a [u8])>,
     /// The memory that is not among the host's mappings.
@@ -37,7 +37,7 @@ pub struct GpuState<'a> {
 /// The memory that we add to the program's.
 pub(super) struct Added {
     pub range: Range<u64>,
-    pub note: Vec<u8>,
+    pub notes: Vec<u8>,
     /// Bytes, and where they go.
     tables: Vec<(u64, Vec<u8>)>,
     queues: Vec<(Queue, Area, Vec<Held>)>,
@@ -82,6 +82,7 @@ impl GpuState<'_> {
         let runtime = Runtime::enabled(add(&|address| list.encode(address)));
 
         let (mut snapshot, mut queues) = (Snapshot { runtime, ..Snapshot::default() }, Vec::new());
+        let mut details = Vec::new();
         for agent in self.agents.clone() {
             let Some(chip) = Chip::from_name(&agent.chip) else { continue };
             let xccs = Area::xccs_for(chip, self.waves.len());
@@ -91,8 +92,14 @@ impl GpuState<'_> {
                 let area = Area::fitting(chip, end, xccs, &borrowed(&waves));
                 end = area.end(&borrowed(&waves));
                 let mut entry = area.entry(&queue, agent.gpu_id);
-                let traps = waves.iter().filter_map(|(wave, ..)| self.trap_of(wave.id));
-                entry.exceptions = traps.fold(0, |all, trap| all | trap.exception());
+                for (wave, _, control) in &waves {
+                    if let Some((fault, identity)) =
+                        self.faults.get(&wave.id).zip(control.identity())
+                    {
+                        entry.exceptions |= Trap::for_fault(fault).exception();
+                        details.extend(faults::encode((queue.os_id, identity), fault));
+                    }
+                }
                 snapshot.queues.push(entry);
                 queues.push((queue, area, waves));
             }
@@ -104,11 +111,11 @@ impl GpuState<'_> {
                     .into(),
             ));
         }
-        Ok(Added { range: start..end, note: snapshot.encode(), tables, queues })
-    }
-
-    fn trap_of(&self, wave: WaveId) -> Option<Trap> {
-        self.faults.iter().find(|fault| fault.0 == wave).map(|fault| Trap::for_signal(fault.1))
+        let mut notes = encode_note(GPU_STATE, &snapshot.encode());
+        if !details.is_empty() {
+            notes.extend(encode_note(FAULTS, &details));
+        }
+        Ok(Added { range: start..end, notes, tables, queues })
     }
 
     fn waves_of(&mut self, queue: &Queue, chip: &'static Chip) -> Result<Vec<Held>> {
@@ -120,7 +127,9 @@ impl GpuState<'_> {
             let slot = dispatch.packet % (queue.ring_bytes / PACKET_BYTES).max(1);
             let mut control = Control::at_launch(chip, wave, slot as u32);
             control.refresh(self.source, wave.id)?;
-            self.trap_of(wave.id).inspect(|&trap| control.enter_handler(trap));
+            self.faults
+                .get(&wave.id)
+                .inspect(|fault| control.enter_handler(Trap::for_fault(fault)));
             waves.push((wave.clone(), dispatch.clone(), control));
         }
         waves.sort_by_key(|(wave, ..)| crate::read::place_in_grid(wave));

@@ -47,7 +47,7 @@ pub fn write(path: &Path, mut host: Option<HostState>, mut gpu: Option<GpuState>
     pieces.retain(|piece| !of_host.iter().any(|other| overlap(&piece.range, &other.range)));
     pieces.extend(of_host);
     let driver = gpu.as_mut().map(|gpu| gpu.plan(&pieces)).transpose()?;
-    notes.extend(driver.iter().flat_map(|it| elf::encode_note(elf::GPU_STATE, &it.note)));
+    notes.extend(driver.iter().flat_map(|it| &it.notes));
 
     // The waves go first, where a core that is cut off still has them.
     let ranges = driver.iter().map(|driver| (&driver.range, READABLE | WRITABLE));

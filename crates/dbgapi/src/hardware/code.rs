@@ -12,7 +12,8 @@ use crate::api::{self, Handle};
 
 pub struct Code {
     pub id: CodeObjectId,
-    range: Range<u64>,
+    pub uri: String,
+    pub range: Range<u64>,
     /// `EF_AMDGPU_MACH`.
     machine: u32,
 }
@@ -47,7 +48,7 @@ impl Hardware {
         let load_bias = api::code_object::LOAD_ADDRESS.ask(self.api, handle)?;
         let (id, agent) = (CodeObjectId(handle), AgentId(1));
         let read = || -> std::result::Result<_, Box<dyn std::error::Error>> {
-            let image = Uri::parse(&uri).ok_or("it has no known form")?.read(&*self.client)?;
+            let image = self.read_code(&uri)?;
             let object = codeobj::CodeObject::parse(&image)?;
             Ok((object.image_size()?, object.flags() & 0xff, image))
         };
@@ -55,12 +56,17 @@ impl Hardware {
             Ok((bytes, machine, image)) => (
                 bytes,
                 machine,
-                GpuEvent::CodeLoaded(CodeObject { id, agent, uri, load_bias, image }),
+                GpuEvent::CodeLoaded(CodeObject { id, agent, uri: uri.clone(), load_bias, image }),
             ),
             Err(why) => (0, 0, GpuEvent::Warning(format!("Cannot read the GPU code {uri}: {why}"))),
         };
         self.events.push_back(event);
-        Ok(Code { id, range: load_bias..load_bias.saturating_add(bytes), machine })
+        Ok(Code { id, uri, range: load_bias..load_bias.saturating_add(bytes), machine })
+    }
+
+    pub(super) fn read_code(&self, uri: &str) -> std::result::Result<Vec<u8>, String> {
+        let uri = Uri::parse(uri).ok_or("its name has no known form")?;
+        uri.read(&*self.client).map_err(|error| error.to_string())
     }
 
     pub(super) fn plant(&mut self, address: u64) -> Result<()> {

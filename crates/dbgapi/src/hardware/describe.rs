@@ -1,5 +1,6 @@
 //! Turns the library's handles into our records.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -19,6 +20,8 @@ use crate::api::{self, Api, Handle, List};
 pub struct Kernel {
     pub dispatch: Dispatch,
     pub architecture: Handle,
+    /// Whether one of its waves has been resumed.
+    pub has_run: Cell<bool>,
     chip: &'static Chip,
     /// Each with its size.
     registers: HashMap<Register, (Handle, u64)>,
@@ -156,7 +159,7 @@ fn kernel_of(api: &Api, wave: WaveId, id: Option<DispatchId>) -> Result<Kernel> 
             target::read_dispatch([0; 8], DispatchId(0), AgentId(agent), QueueId(queue), 0)
         }
     };
-    Ok(Kernel { dispatch, architecture, chip, registers })
+    Ok(Kernel { dispatch, architecture, has_run: false.into(), chip, registers })
 }
 
 fn register_named(name: &str) -> Option<Register> {

@@ -3,6 +3,7 @@
 //! To reach a wave, the library suspends its whole queue, which is slow. So queues are left
 //! suspended from the first such request until the event loop has nothing more to look at.
 
+mod capture;
 mod code;
 mod describe;
 mod events;
@@ -11,6 +12,7 @@ mod motion;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::os::fd::BorrowedFd;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use machine::gpu::{
@@ -299,6 +301,10 @@ impl Gpu for Hardware {
         self.list(self.api.process_wave_list)?;
         self.take_events()?;
         watched.handles.into_iter().try_for_each(|it| (self.api.remove_watchpoint)(it).check())
+    }
+
+    fn save_dispatch(&mut self, id: DispatchId, folder: &Path) -> Result<PathBuf> {
+        self.capture(id, folder)
     }
 
     fn detach(mut self: Box<Self>) -> Result<()> {

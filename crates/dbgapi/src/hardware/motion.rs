@@ -5,6 +5,7 @@ use machine::gpu::{Access, Fault, Resume, StopReason, WaveId};
 use machine::{LaneMask, Register, Signal};
 use target::{Error, Gpu, GpuEvent, Result};
 
+use super::describe::Known;
 use super::{Hardware, unless_gone};
 use crate::api::{self, Handle, Status};
 
@@ -119,7 +120,8 @@ impl Hardware {
             }
         }
         let is_stepped = passing.is_some() || (resume.step && exceptions == 0);
-        let motion = &mut self.known(wave)?.motion;
+        let Known { motion, kernel, .. } = self.known(wave)?;
+        kernel.has_run.set(true);
         (motion.is_stopped, motion.step, motion.passing) = (false, resume.step, passing);
         (api.wave_resume)(wave.0, is_stepped.into(), exceptions).check()
     }

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use cores::{Core, GpuState, HostState, Search};
 use machine::Signal;
-use machine::gpu::StopReason;
+use machine::gpu::{Fault, StopReason, WaveId};
 use target::{Gpu, GpuEvent};
 
 use super::Report;
 use crate::error::refuse;
 use crate::inferior::{Inferior, Native};
-use crate::{BackEnd, Cause, End, Engine, Error, GpuFault, Result, Thread};
+use crate::{BackEnd, Cause, End, Engine, Error, GpuFault, Result, Thread, ThreadId};
 
 /// What a core says about how its program ended.
 #[derive(Clone, Debug)]
@@ -67,15 +67,18 @@ impl Engine {
         }
         self.stop_everything()?;
         self.announce_threads()?;
-        let faulty = first_fault.as_ref().and_then(|it| self.threads.find(Native::Wave(it.0)));
-        if let Some(shown) = faulty.or(self.threads.those(|_| true).first().copied()) {
-            self.present(shown, &Cause::Paused)?;
-        }
-        let fault = faulty.zip(first_fault).map(|(thread, (_, fault))| -> Result<_> {
-            let (pc, active) = (self.pc(thread)?, self.active_lanes(thread)?);
-            Ok((self.thread(thread)?, GpuFault { fault, pc, active, whereabouts: None }))
-        });
-        Ok(Ending { command, signal, fault: fault.transpose()? })
+        let faulty = first_fault
+            .and_then(|(wave, fault)| Some((self.threads.find(Native::Wave(wave))?, fault)));
+        let Some((thread, fault)) = faulty else {
+            if let Some(&first) = self.threads.those(|_| true).first() {
+                self.present(first, &Cause::Paused)?;
+            }
+            return Ok(Ending { command, signal, fault: None });
+        };
+        let (pc, active) = (self.pc(thread)?, self.active_lanes(thread)?);
+        let fault = GpuFault { fault, pc, active, whereabouts: None };
+        self.present(thread, &Cause::GpuFault(fault.clone()))?;
+        Ok(Ending { command, signal, fault: Some((self.thread(thread)?, fault)) })
     }
 
     pub fn close_core(&mut self) -> Result<()> {
@@ -90,22 +93,13 @@ impl Engine {
         if self.threads.any(|entry| entry.running) {
             return refuse("A core file can be saved only while every thread is stopped.");
         }
-        let (mut faults, mut current) = (Vec::new(), None);
-        for thread in self.threads.those(|entry| !entry.exited) {
-            let entry = self.threads.get(thread)?;
-            // A wave that has gone on after a trap is no longer at it.
-            let shown = entry.fault.filter(|&it| it != Signal::TRAP || entry.signal.is_some());
-            match (entry.native(), &entry.report) {
-                (Native::Wave(wave), Some(Report::Fault(fault))) => {
-                    faults.push((wave, fault.signal()))
-                }
-                (Native::Wave(wave), _) => faults.extend(shown.map(|signal| (wave, signal))),
-                (Native::Host(tid), _) if self.selection.is_some_and(|it| it.thread == thread) => {
-                    current = Some((tid, entry.signal))
-                }
-                (Native::Host(_), _) => {}
-            }
-        }
+        let waves = self.threads.those(|entry| !entry.exited).into_iter();
+        let faults = waves.filter_map(|thread| self.fault_of(thread)).collect();
+        let selected = self.selection.and_then(|focus| self.threads.get(focus.thread).ok());
+        let current = selected.and_then(|entry| match entry.native() {
+            Native::Host(tid) => Some((tid, entry.signal)),
+            Native::Wave(_) => None,
+        });
         let modules = self.program().modules().iter().filter(|it| it.is_gpu() && !it.is_embedded());
         let code = modules.map(|it| (it.name().to_owned(), it.bias(), it.image())).collect();
         let Inferior { host, gpu, .. } = &mut self.inferior;
@@ -126,5 +120,18 @@ impl Engine {
         let gpu = gpu.transpose()?.filter(|gpu| !gpu.queues.is_empty() || !gpu.memory.is_empty());
         let host = host.as_deref_mut().map(|host| HostState { host, current });
         cores::write(path, host, gpu).map_err(Error::from)
+    }
+
+    /// Of a fault that has been shown, and is not the last stop, only the signal is remembered.
+    fn fault_of(&self, thread: ThreadId) -> Option<(WaveId, Fault)> {
+        let entry = self.threads.get(thread).ok()?;
+        let last = self.last_stop().filter(|stop| stop.thread.id == thread);
+        let fault = match (&entry.report, last.map(|stop| &stop.cause)) {
+            (Some(Report::Fault(fault)), _) => fault.clone(),
+            (_, Some(Cause::GpuFault(shown))) => shown.fault.clone(),
+            // A wave goes on after a trap.
+            _ => Fault::Unlocated(entry.fault.filter(|&signal| signal != Signal::TRAP)?),
+        };
+        Some((entry.wave()?.id, fault))
     }
 }

@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use cores::GpuState;
 use device::Device;
-use machine::Signal;
-use machine::gpu::WaveId;
+use machine::gpu::{Fault, WaveId};
 
 /// Checked now, since it would be a pity to find out at the end of a long run.
 pub fn destination(path: PathBuf) -> Result<PathBuf, String> {
@@ -21,7 +20,7 @@ pub fn save(
     path: Option<&Path>,
     device: &mut Device,
     pid: u32,
-    fault: Option<(WaveId, Signal)>,
+    fault: Option<(WaveId, Fault)>,
 ) -> String {
     let Some(path) = path else { return String::new() };
     let agents = device.agents(pid);

@@ -18,10 +18,10 @@ __global__ void tiles(int *out, int mode) {
   int own[3] = {item, group, 1000 * group + item};
   tile[item] = own[2];
   __syncthreads();
-  int *place = out + 96 * group + item; // after the barrier
+  int *place = out + 96 * group + item; // placed
   if (mode == 1 && group == 1 && item >= 64) place = nullptr;
   if (mode == 2 && group == 2) __builtin_trap();
-  int result = scaled(tile[95 - item], place);
+  int result = scaled(tile[95 - item], place); // call
   if (group == 3 && item == 5) total = result; // one lane
 }
 
