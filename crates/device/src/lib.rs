@@ -14,7 +14,7 @@ mod memory;
 mod server;
 mod target;
 
-pub use client::{Client, escaped_path, read_dispatch};
+pub use client::{Client, Foreign, escaped_path, read_dispatch};
 pub use config::{Config, Library};
 pub use error::{Error, Result};
 pub use event::{Event, Failure};

@@ -22,7 +22,6 @@ use std::rc::Rc;
 
 pub use context::Context;
 pub use control::{BackEnd, Ending, KernelArgument, Provenance};
-pub use cores::is_core;
 pub use dbgapi::Installation;
 pub use error::{Error, Result};
 pub use hooks::Hooks;

@@ -9,7 +9,7 @@ mod remote;
 mod simulated;
 
 pub use check::Options as CheckOptions;
-pub use device::{Config, Extent, LaunchFile, choose_chip, read_dispatch};
+pub use device::{Config, Extent, Foreign, LaunchFile, choose_chip, read_dispatch};
 pub use gpu::{Gpu, GpuEvent, Precision, Simulator};
 pub use history::History;
 pub use host::{Host, HostEvent, HostStop, Launch, Library, Tid};

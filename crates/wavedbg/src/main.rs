@@ -7,6 +7,7 @@ mod disasm;
 mod doctor;
 mod profile;
 mod run;
+mod self_test;
 mod triage;
 
 use std::ffi::OsString;
@@ -29,6 +30,7 @@ fn main() -> ExitCode {
         Some("disasm") => disasm::main(&args[1..]),
         Some("triage") => triage::main(&args[1..]),
         Some("demo") => demo::main(&args[1..]),
+        Some("self-test") => self_test::main(&args[1..]),
         Some("doctor") => doctor::main(&args[1..]),
         _ => debug::main(&args),
     });

@@ -31,6 +31,7 @@ use outbox::Outbox;
 pub(crate) use packet::Shape;
 pub use packet::read_dispatch;
 use queue::Queue;
+pub use saving::Foreign;
 use work::{Blocked, FIRST_INTERNAL_DISPATCH};
 
 use crate::hostcall::Hostcalls;

@@ -62,6 +62,15 @@ impl Range {
     }
 }
 
+/// Adds a page to a range's runs, unless it is all zeros.
+pub fn write_page(out: &mut dyn Write, offset: u64, page: &[u8; PAGE as usize]) -> io::Result<()> {
+    if *page == [0; PAGE as usize] {
+        return Ok(());
+    }
+    out.write_all([offset, PAGE].map(u64::to_le_bytes).as_flattened())?;
+    out.write_all(page)
+}
+
 impl Memory {
     /// What the program has allocated, loaded or locked, and what it has freed lately.
     pub fn inventory(&self) -> Vec<Range> {
@@ -91,11 +100,8 @@ impl Memory {
             if range.kind == Kind::Pages {
                 self.undo_aliased_writes(address, &mut page);
             }
-            if is_there && page != [0; PAGE as usize] {
-                out.write_all(
-                    [address - range.address, PAGE].map(u64::to_le_bytes).as_flattened(),
-                )?;
-                out.write_all(&page)?;
+            if is_there {
+                write_page(out, address - range.address, &page)?;
             }
             at = address + PAGE;
         }
@@ -179,7 +185,7 @@ impl Memory {
     fn refill(&mut self, range: &Range, mut runs: &[u8]) -> Option<()> {
         let (to, bytes) = (Some(range.address), range.bytes);
         self.simulator.notify(&RuntimeEvent::Copy { by: Actor::Host, to, from: None, bytes });
-        if range.kind == Kind::Image {
+        if range.kind == Kind::Image && self.arena.contains(range.address) {
             self.arena.discard(
                 range.address,
                 self.regions.get(&range.address)?.bytes.next_multiple_of(PAGE),

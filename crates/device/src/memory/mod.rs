@@ -18,7 +18,7 @@ use sim::{Actor, Allocation, AllocationKind, Backing, Mapping, RuntimeEvent, Sim
 use wire::{ARENA_ALIGNMENT, GPU_MEMORY, Header, Located, Pool, Status};
 
 pub use arena::Arena;
-pub use capture::Range;
+pub use capture::{Kind, Range, write_page};
 pub use describe::{grouped, relation};
 pub use extents::Extent;
 pub use process::Process;
@@ -124,12 +124,16 @@ impl Memory {
         if bytes > if let Role::Gpu(gpu) = role { self.free_bytes(gpu)? } else { GPU_MEMORY } {
             return Err(Status::OUT_OF_RESOURCES);
         }
-        let address = match wanted {
+        // A capture from a physical GPU has addresses anywhere, and the arena only holds the bytes.
+        let is_outside =
+            |at: &u64| !self.arena.contains(*at) && at.is_multiple_of(PAGE) && *at < 1 << 47;
+        let outside = wanted.filter(is_outside);
+        let slot = match wanted.filter(|_| outside.is_none()) {
             Some(address) => self.slots.take_at(address, bytes).ok_or(Status::OUT_OF_RESOURCES)?,
             None => self.take_slot(bytes)?,
         };
-        let mapped = bytes.next_multiple_of(PAGE);
-        let first = self.arena.pointer(address, mapped).ok_or(Status::OUT_OF_RESOURCES)?;
+        let (address, mapped) = (outside.unwrap_or(slot), bytes.next_multiple_of(PAGE));
+        let first = self.arena.pointer(slot, mapped).ok_or(Status::OUT_OF_RESOURCES)?;
         self.map(
             address,
             mapped,

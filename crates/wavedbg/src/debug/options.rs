@@ -23,6 +23,7 @@ Subcommands, each with its own --help:
   triage   summarise a dump of waves
   demo     debug a built-in kernel; needs no ROCm
   doctor   report what this machine has, and how to mend what is missing
+  self-test  try the hardware back end on this machine's GPU
 
 Options take one dash or two:
   --args            pass what follows PROGRAM to it
@@ -171,7 +172,7 @@ impl Options {
     }
 
     fn take_operand(&mut self, word: &str) -> Result<()> {
-        let is_core = engine::is_core(word.as_ref());
+        let is_core = cores::is_core(word.as_ref());
         match (&self.program, &self.pid) {
             (_, None) if is_core => self.cores.push(word.into()),
             (None, _) => self.program = Some(word.into()),

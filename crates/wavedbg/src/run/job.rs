@@ -18,6 +18,8 @@ pub struct Job {
     pub timeout: Option<Duration>,
     /// The folder for a faulting dispatch.
     pub capture: Option<PathBuf>,
+    /// The file for the GPU's core, after a fault or a hang.
+    pub core: Option<PathBuf>,
 }
 
 /// Takes a long option of the subcommand's own, and says whether it was one.
@@ -27,13 +29,14 @@ impl Job {
     pub const HELP: &str = concat!(
         "  --timeout SECONDS       after this long, show where the waves are and give up\n",
         "  --save-on-fault FOLDER  save a faulting dispatch there, as a launch file\n",
+        "  --core FILE             after a fault or a hang, save the GPU as a core file\n",
     );
 
     /// None if the user asks for help. By default, the job uses all cores.
     pub fn parse(args: &[OsString], own: OwnOptions) -> Result<Option<Self>, Box<dyn Error>> {
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
         let (mut config, mut timeout) = (Config { threads, ..options::defaults() }, None);
-        let mut capture = None;
+        let (mut capture, mut core) = (None, None);
         let mut parser = Parser::from_args(args);
         let program = loop {
             let name = match parser.next()?.ok_or("name a program to run; try --help")? {
@@ -45,6 +48,7 @@ impl Job {
             match name.as_str() {
                 _ if own(&name, &mut parser)? => {}
                 "timeout" => timeout = Some(seconds(&parser.value()?.string()?)?),
+                "core" => core = Some(super::core::destination(parser.value()?.into())?),
                 "save-on-fault" => capture = Some(new_folder(parser.value()?.into())?),
                 name if options::NAMES.contains(&name) => {
                     options::set(&mut config, name, &parser.value()?.string()?)?;
@@ -58,6 +62,7 @@ impl Job {
             arguments: parser.raw_args()?.collect(),
             timeout,
             capture,
+            core,
         }))
     }
 }

@@ -1,5 +1,6 @@
 //! `wavedbg run`, and the loop that `check` and `profile` share with it.
 
+mod core;
 mod hang;
 mod job;
 pub mod options;

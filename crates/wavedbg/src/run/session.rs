@@ -15,7 +15,7 @@ use target::Port;
 
 use super::process::{self, Process};
 use super::progress::Progress;
-use super::{Job, hang, report};
+use super::{Job, core, hang, report};
 use crate::{COULD_NOT_RUN, FOUND_DEFECT};
 
 /// How often we look up from the device's work while it is busy.
@@ -167,6 +167,8 @@ impl Session<'_> {
                     true => "GPU fault: that access ends the program\n".into(),
                     false => report::fault(client, *wave, fault),
                 } + &self.capture(client, *wave);
+                let culprit = Some((*wave, fault.clone()));
+                let report = report + &core::save(self.job.core.as_deref(), device, pid, culprit);
                 self.condemn(device, pid, &report, !matches!(fault, Fault::Unsupported(_)));
             }
             (Event::Failed(failure), _) => {
@@ -247,6 +249,7 @@ impl Session<'_> {
                 _ => continue,
             };
             let report = format!("{heading}\n{}", hang::waves(client));
+            let report = report + &core::save(self.job.core.as_deref(), device, pid, None);
             self.condemn(device, pid, &report, true);
             is_explained = true;
         }

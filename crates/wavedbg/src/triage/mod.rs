@@ -1,5 +1,6 @@
 //! `wavedbg triage`: one screen from the wave dumps in a bug report.
 
+mod core;
 mod excerpt;
 mod report;
 
@@ -20,7 +21,7 @@ Usage: wavedbg triage [OPTIONS] FILE...
 
 Groups the waves of a dump by PC and stop reason, and shows the code where most of them stand.
 FILE is the output of umr --waves, a Mesa hang report (its folder, or its text), or a log of the
-ROCm debug agent, as pasted. - is the standard input.
+ROCm debug agent, as pasted. - is the standard input. It can also be a core file.
 Given the JSON reports of wavedbg check instead, it merges their equal findings.
 
   --program FILE   the executable, library or code object that ran, for symbols and source lines
@@ -49,11 +50,13 @@ pub fn main(args: &[OsString]) -> crate::Outcome {
     if options.files.iter().any(|file| crate::check::is_report(file)) {
         return crate::check::triage(&options.files);
     }
-    let dump = read_dumps(&options.files)?;
-    let mut images = Vec::new();
-    for program in &options.programs {
-        images.extend(Image::read(program, options.chip)?);
-    }
+    let (dump, images) = if options.files.iter().any(|file| cores::is_core(file)) {
+        core::read(&options.files, options.programs.first())?
+    } else {
+        let dump = read_dumps(&options.files)?;
+        let images = options.programs.iter().map(|program| Image::read(program, options.chip));
+        (dump, images.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
+    };
     let placements = Placements::find(&dump, &images, options.load_address);
     if !images.is_empty()
         && dump.groups.iter().all(|group| placements.locate(&group.stand).is_none())

@@ -17,7 +17,9 @@ impl Engine {
         returns: &Type,
         arguments: &[Value],
     ) -> Result<Value> {
-        if self.history().is_err() {
+        if self.is_on_hardware() {
+            self.simulator("call a device function")?;
+        } else if self.history().is_err() {
             return refuse("This target does not support function calls.");
         }
         let module = self.program().module_at(function).filter(|module| module.is_gpu());
