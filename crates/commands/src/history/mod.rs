@@ -87,11 +87,13 @@ fn go_to(session: &mut Session, place: &str) -> Result {
     Ok(session.engine.go_to_moment(moment)?)
 }
 
-fn save(session: &mut Session, folder: &str) -> Result {
-    if folder.is_empty() {
-        bail!("Argument required (the folder to make).");
-    }
-    let file = session.engine.save_dispatch(Path::new(&words::expand_tilde(folder)))?;
+fn save(session: &mut Session, text: &str) -> Result {
+    let folder = match &words::split_quoted(text)[..] {
+        [] => bail!("Argument required (the folder to make)."),
+        [folder] => words::expand_tilde(folder),
+        _ => bail!("Give one folder, in quotes if its name has spaces."),
+    };
+    let file = session.engine.save_dispatch(Path::new(&folder))?;
     outln!(session, "Saved the dispatch. Debug it with: wavedbg {}", file.display());
     Ok(())
 }

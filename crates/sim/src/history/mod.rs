@@ -4,6 +4,8 @@
 //! how long, and what the host and the debugger changed. Every entry moves the clock, so a
 //! [`Moment`] names one state of the whole device.
 
+mod checkpoints;
+mod log;
 mod origin;
 mod record;
 mod replay;
@@ -12,8 +14,9 @@ mod snapshot;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use log::{Edit, Entry};
 pub use origin::{Link, LinkKind, Number, Origin, Place, Source};
-pub(crate) use record::{Edit, Entry, Recording};
+pub(crate) use record::Recording;
 pub(crate) use replay::Past;
 pub use search::{Footprint, Hit};
 pub(crate) use snapshot::{SavedGroup, SavedRegisters};

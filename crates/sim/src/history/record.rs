@@ -1,109 +1,28 @@
-//! Writing history, and keeping it within its budget.
+//! Writing history.
 
-use std::collections::VecDeque;
-use std::sync::Arc;
+use std::collections::{BTreeMap, VecDeque};
 
-use machine::gpu::{DispatchId, Lane, WaveId};
-use machine::{Address, Register};
+use machine::gpu::{DispatchId, WaveId};
 
-use super::snapshot::Snapshot;
+use super::checkpoints::Checkpoint;
+use super::log::{Edit, Entry, Log};
+use super::snapshot::Meter;
 use super::{Moment, Span};
-use crate::kernel::Kernel;
 use crate::memory::{Memory, Patch};
 use crate::{RuntimeEvent, Simulator};
-
-/// The fewest ticks between two checkpoints.
-const SHORTEST_EPOCH: u64 = 100_000;
-/// A checkpoint waits until it costs no more than this for each tick since the last.
-const BYTES_PER_TICK: u64 = 2;
-
-/// A change from outside.
-#[derive(Clone)]
-pub(crate) enum Edit {
-    Register {
-        wave: WaveId,
-        register: Register,
-        bytes: Vec<u8>,
-    },
-    /// To LDS or scratch.
-    Own {
-        lane: Lane,
-        address: Address,
-        bytes: Vec<u8>,
-    },
-    Global(Patch),
-}
-
-#[derive(Clone)]
-pub(crate) enum Entry {
-    Turn {
-        wave: WaveId,
-        steps: u32,
-    },
-    /// The next group starts; an internal one, unless `any`.
-    Start {
-        any: bool,
-    },
-    Submit(Arc<Kernel>),
-    Abort(DispatchId),
-    Edit(Box<Edit>),
-    /// What the atomics of the next turn found in the host's memory.
-    #[expect(clippy::box_collection, reason = "it keeps every entry small")]
-    Atomics(Box<Vec<u64>>),
-    Nap(u32),
-}
-
-impl Entry {
-    pub fn ticks(&self) -> u64 {
-        match self {
-            Self::Turn { steps: ticks, .. } | Self::Nap(ticks) => (*ticks).into(),
-            Self::Atomics(_) => 0,
-            _ => 1,
-        }
-    }
-
-    /// What it takes outside the log.
-    fn boxed_bytes(&self) -> usize {
-        match self {
-            Self::Edit(edit) => match &**edit {
-                Edit::Register { bytes, .. } | Edit::Own { bytes, .. } => 96 + bytes.len(),
-                Edit::Global(patch) => 96 + patch.bytes.len(),
-            },
-            Self::Atomics(found) => 64 + 8 * found.len(),
-            Self::Submit(_) => 4096,
-            _ => 0,
-        }
-    }
-}
-
-/// The log from one checkpoint to the next. Thinning takes the snapshot and leaves the log.
-pub(super) struct Epoch {
-    pub start: Moment,
-    pub snapshot: Option<Snapshot>,
-    pub log: Vec<Entry>,
-    boxed_bytes: usize,
-}
-
-impl Epoch {
-    /// Each entry, with the moment just before it.
-    pub fn entries(&self) -> impl Iterator<Item = (Moment, &Entry)> {
-        self.log.iter().scan(self.start, |clock, entry| {
-            Some((std::mem::replace(clock, *clock + entry.ticks()), entry))
-        })
-    }
-
-    fn log_bytes(&self) -> u64 {
-        (size_of::<Self>() + self.log.capacity() * size_of::<Entry>() + self.boxed_bytes) as u64
-    }
-}
 
 /// History since the GPU was last without a user's dispatch.
 #[derive(Default)]
 pub(crate) struct Recording {
-    /// Never empty, and the first has its snapshot.
-    pub(super) epochs: VecDeque<Epoch>,
-    /// Of all snapshots, and of all logs but the last.
+    /// Never empty.
+    pub(super) logs: VecDeque<Log>,
+    /// Of all logs but the last.
     settled_bytes: u64,
+    /// The first is where the first log starts.
+    pub(super) checkpoints: BTreeMap<Moment, Checkpoint>,
+    pub(super) snapshot_bytes: Meter,
+    /// The checkpoints that replays have left, oldest first.
+    pub(super) bookmarks: Vec<Moment>,
     /// The moment just after each of the user's dispatches was submitted.
     pub(super) dispatch_starts: Vec<(DispatchId, Moment)>,
     /// Whether some unfinished dispatch began before the recording did.
@@ -117,24 +36,20 @@ pub(crate) struct Recording {
 impl Recording {
     #[inline]
     pub fn log(&mut self, entry: Entry) {
-        let Some(epoch) = self.epochs.back_mut() else { return };
-        epoch.boxed_bytes += entry.boxed_bytes();
-        epoch.log.push(entry);
+        if let Some(log) = self.logs.back_mut() {
+            log.push(entry);
+        }
     }
 
     /// Logs a turn that ended at `now`.
-    #[inline]
+    #[inline(always)]
     pub fn log_turn(&mut self, wave: WaveId, steps: u32, now: Moment, memory: &mut Memory) {
         if let Some(found) = memory.take_exposure() {
             self.expose(now, "a wave has since written memory that the host can read");
-            self.log(Entry::Atomics(Box::new(found)));
+            self.log(Entry::Atomics(found));
         }
-        match self.epochs.back_mut().and_then(|epoch| epoch.log.last_mut()) {
-            _ if steps == 0 => {}
-            Some(Entry::Turn { wave: last, steps: total }) if *last == wave && *total < 1 << 30 => {
-                *total += steps;
-            }
-            _ => self.log(Entry::Turn { wave, steps }),
+        if let Some(log) = self.logs.back_mut().filter(|_| steps > 0) {
+            log.push_turn(wave, steps);
         }
     }
 
@@ -148,80 +63,62 @@ impl Recording {
     }
 
     pub(super) fn start(&self) -> Moment {
-        self.epochs.front().map_or(0, |epoch| epoch.start)
+        self.logs.front().map_or(0, |log| log.start)
     }
 
     /// The first of the user's waves whose whole life is recorded.
     pub(super) fn first_wave(&self) -> Option<WaveId> {
-        Some(self.epochs.front()?.snapshot.as_ref()?.dispatcher.next_wave())
+        Some(self.checkpoints.values().next()?.snapshot.dispatcher.next_wave())
     }
 
     /// Whether none of a dispatch's waves ran before history starts.
     pub(super) fn has_all_of(&self, dispatch: DispatchId) -> bool {
-        let first = self.epochs.front().and_then(|epoch| epoch.snapshot.as_ref());
-        first.is_some_and(|first| first.dispatcher.find(dispatch).is_none_or(|it| it.started == 0))
+        let first = self.checkpoints.values().next().map(|first| &first.snapshot.dispatcher);
+        first.is_some_and(|first| first.find(dispatch).is_none_or(|it| it.started == 0))
     }
 
-    /// The moments that have a snapshot, with their epochs' indices.
-    pub(super) fn checkpoints(&self) -> impl DoubleEndedIterator<Item = (usize, Moment)> {
-        let epochs = self.epochs.iter().enumerate();
-        epochs
-            .filter(|(_, epoch)| epoch.snapshot.is_some())
-            .map(|(index, epoch)| (index, epoch.start))
+    /// The index of the piece of the log that holds a moment.
+    pub(super) fn log_at(&self, moment: Moment) -> usize {
+        self.logs.partition_point(|log| log.start <= moment).saturating_sub(1)
     }
 
-    fn bytes(&self, memory: &Memory) -> u64 {
-        self.settled_bytes + self.epochs.back().map_or(0, Epoch::log_bytes) + memory.saved_bytes()
+    pub(super) fn bytes(&self, memory: &Memory) -> u64 {
+        let logs = self.settled_bytes + self.logs.back().map_or(0, Log::bytes);
+        logs + self.snapshot_bytes.read() + memory.saved_bytes()
     }
 
-    fn add_epoch(&mut self, start: Moment, snapshot: Snapshot) {
-        if let Some(last) = self.epochs.back_mut() {
-            last.log.shrink_to_fit();
-            self.settled_bytes += last.log_bytes();
+    /// Makes a piece of the log start now.
+    pub(super) fn turn_page(&mut self, now: Moment) {
+        match self.logs.back_mut() {
+            Some(last) if last.start == now => return,
+            Some(last) => {
+                last.shrink();
+                self.settled_bytes += last.bytes();
+            }
+            None => {}
         }
-        let earlier = self.epochs.iter().rev().find_map(|epoch| epoch.snapshot.as_ref());
-        self.settled_bytes += snapshot.bytes_after(earlier);
-        let log = Vec::with_capacity(self.epochs.back().map_or(0, |last| last.log.len() * 9 / 8));
-        self.epochs.push_back(Epoch { start, snapshot: Some(snapshot), log, boxed_bytes: 0 });
-    }
-
-    /// Counts again after epochs or snapshots have gone, and lets memory forget their pages.
-    fn recount(&mut self, memory: &mut Memory) {
-        let (mut bytes, mut earlier) = (0, None);
-        for snapshot in self.epochs.iter().filter_map(|epoch| epoch.snapshot.as_ref()) {
-            bytes += snapshot.bytes_after(earlier.replace(snapshot));
-        }
-        self.settled_bytes =
-            bytes + self.epochs.iter().rev().skip(1).map(Epoch::log_bytes).sum::<u64>();
-        memory.keep_versions_for(&self.checkpoints().map(|(_, moment)| moment).collect::<Vec<_>>());
-    }
-
-    /// Drops every other checkpoint between the first and the last quarter, and says whether
-    /// there were any. Done again and again, that leaves them sparser the older they are.
-    fn thin(&mut self) -> bool {
-        let kept: Vec<usize> = self.checkpoints().map(|(index, _)| index).collect();
-        let older = &kept[..kept.len() - kept.len().div_ceil(4)];
-        older.iter().skip(1).step_by(2).for_each(|index| self.epochs[*index].snapshot = None);
-        older.len() > 1
+        self.logs.push_back(Log::new(now, self.logs.back()));
     }
 
     /// Drops all before the last checkpoint that is no later than `moment`.
-    fn forget_before(&mut self, moment: Moment) -> bool {
-        let first = self.checkpoints().rfind(|(_, at)| *at <= moment).map_or(0, |(index, _)| index);
-        self.epochs.drain(..first);
-        first > 0
+    pub(super) fn forget_before(&mut self, moment: Moment, memory: &mut Memory) {
+        let Some(first) = self.checkpoint_at(moment).filter(|it| *it > self.start()) else {
+            return;
+        };
+        self.checkpoints = self.checkpoints.split_off(&first);
+        self.bookmarks.retain(|bookmark| *bookmark > first);
+        memory.forget_before(first);
+        let gone = self.logs.drain(..self.log_at(first));
+        self.settled_bytes -= gone.map(|log| log.bytes()).sum::<u64>();
     }
 
-    /// Drops the log from `now` on.
+    /// Drops the log and the checkpoints from `now` on.
     pub(super) fn forget_from(&mut self, now: Moment) {
-        self.epochs.truncate(self.epochs.partition_point(|epoch| epoch.start < now));
-        let Some(last) = self.epochs.back_mut() else { return };
-        let kept = last.entries().take_while(|(moment, _)| *moment < now).count();
-        last.log.truncate(kept);
-        let end = last.start + last.log.iter().map(Entry::ticks).sum::<u64>();
-        if let Some(Entry::Turn { steps, .. }) = last.log.last_mut() {
-            *steps -= (end - now) as u32;
-        }
+        self.checkpoints.split_off(&now);
+        self.bookmarks.retain(|bookmark| *bookmark < now);
+        self.logs.truncate(self.log_at(now) + 1);
+        self.settled_bytes = self.logs.iter().rev().skip(1).map(Log::bytes).sum();
+        self.logs.back_mut().into_iter().for_each(|last| last.cut(now));
     }
 }
 
@@ -338,34 +235,24 @@ impl Simulator {
             }
             return;
         };
-        let memory = &mut self.surroundings.memory;
         recording.dispatch_starts.retain(|(id, _)| running.contains(id));
         recording.has_late_start = recording.dispatch_starts.len() < running.len();
-        if let Some((_, oldest)) = recording.dispatch_starts.first()
+        if let Some(&(_, oldest)) = recording.dispatch_starts.first()
             && !recording.has_late_start
-            && recording.forget_before(*oldest)
         {
-            recording.recount(memory);
+            recording.forget_before(oldest, &mut self.surroundings.memory);
         }
-
-        let ticks = self.worker.clock - recording.epochs.back().map_or(0, |epoch| epoch.start);
-        let is_over_budget = recording.bytes(memory) > self.history_budget;
-        let changed = self.worker.groups.iter().filter(|group| group.saved.is_none());
-        let cost = || memory.resaved_bytes() + changed.map(|group| group.saved_size()).sum::<u64>();
-        if is_over_budget && ticks > 0
-            || ticks >= SHORTEST_EPOCH && cost() <= ticks * BYTES_PER_TICK
-        {
-            self.checkpoint();
-        }
+        self.checkpoint_if_due();
         self.keep_to_budget();
     }
 
     fn start_recording(&mut self) {
-        self.surroundings.memory.start_recording();
         self.worker.groups.iter_mut().for_each(|group| group.saved = None);
-        self.recording = Some(Recording::default());
-        self.checkpoint();
-        self.keep_to_budget();
+        if self.can_afford_a_checkpoint() {
+            self.surroundings.memory.start_recording();
+            self.recording = Some(Recording { has_late_start: true, ..Recording::default() });
+            self.checkpoint();
+        }
     }
 
     /// Throws history away. If it is still wanted, it starts again at the next chance.
@@ -373,40 +260,6 @@ impl Simulator {
         self.return_to_present();
         if self.recording.take().is_some() {
             self.surroundings.memory.stop_recording();
-        }
-    }
-
-    pub(super) fn checkpoint(&mut self) {
-        let (dispatcher, sync) = (self.dispatcher().clone(), self.surroundings.sync().clone());
-        let Some(recording) = &mut self.recording else { return };
-        let now = self.worker.clock;
-        recording.add_epoch(now, Snapshot::take(&mut self.worker, dispatcher, sync));
-        self.surroundings.memory.begin_epoch(now);
-    }
-
-    pub(super) fn recount_history(&mut self) {
-        if let Some(recording) = &mut self.recording {
-            recording.recount(&mut self.surroundings.memory);
-        }
-    }
-
-    /// Checkpoints thin out first. Only when few are left does the oldest history go. One
-    /// checkpoint always stays, even if it is over the budget by itself.
-    fn keep_to_budget(&mut self) {
-        const FEW: usize = 8;
-        let Some(recording) = &mut self.recording else { return };
-        let (memory, budget) = (&mut self.surroundings.memory, self.history_budget);
-        if recording.bytes(memory) <= budget {
-            return;
-        }
-        while recording.bytes(memory) > budget / 8 * 7 {
-            let second = recording.checkpoints().nth(1).map(|(_, moment)| moment);
-            let has_shrunk = recording.checkpoints().count() > FEW && recording.thin()
-                || second.is_some_and(|moment| recording.forget_before(moment));
-            if !has_shrunk {
-                return;
-            }
-            recording.recount(memory);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use machine::gpu::{StopReason, WaveId};
 
+use super::log::Mark;
 use super::{Entry, Moment};
 use crate::execute::{Exit, Length, SyncResources};
 use crate::group::{Control, Group, members};
@@ -22,9 +23,10 @@ struct Timeline {
 /// A place in the log.
 #[derive(Clone, Copy, Default)]
 struct Cursor {
-    epoch: usize,
-    entry: usize,
-    /// The ticks of that entry that have passed.
+    log: usize,
+    entry: Mark,
+    next_entry: Mark,
+    /// The ticks of the entry that have passed.
     done: u64,
 }
 
@@ -137,6 +139,7 @@ impl Simulator {
     pub(super) fn return_to_present(&mut self) {
         let Some(mut past) = self.past.take() else { return };
         self.swap_timeline(&mut past.present);
+        past.present.groups.iter_mut().for_each(|group| group.saved = None);
         self.worker.spares.append(&mut past.present.groups);
         self.observers.list.append(&mut past.observers.list);
         self.surroundings.memory.leave_past();
@@ -158,26 +161,28 @@ impl Simulator {
         self.past = None;
         self.surroundings.memory.adopt_past(now);
         self.worker.groups.iter_mut().filter(|it| it.is_internal()).for_each(|it| it.stopped = 0);
+        self.worker.groups.iter_mut().for_each(|group| group.saved = None);
         self.checkpoint();
-        self.recount_history();
         Ok(())
     }
 
     /// Replays from the nearest place that is no later than `to`.
     pub(super) fn go_to(&mut self, to: Moment) -> Result<()> {
-        let recording = self.recording.as_ref().ok_or(Error::NoHistory)?;
-        let (epoch, start) =
-            recording.checkpoints().rfind(|(_, at)| *at <= to).ok_or(Error::NoHistory)?;
+        let start = self.recording.as_ref().and_then(|recording| recording.checkpoint_at(to));
+        let start = start.ok_or(Error::NoHistory)?;
         if self.past.is_none() || !(start..=to).contains(&self.worker.clock) {
-            self.restore(epoch)?;
+            self.restore(start)?;
+        }
+        if let Some(place) = self.place_for_bookmark(to) {
+            self.replay(place, &mut ())?;
+            self.leave_bookmark();
         }
         self.replay(to, &mut ())
     }
 
-    fn restore(&mut self, index: usize) -> Result<()> {
+    fn restore(&mut self, checkpoint: Moment) -> Result<()> {
         let recording = self.recording.as_ref().ok_or(Error::NoHistory)?;
-        let epoch = &recording.epochs[index];
-        let snapshot = epoch.snapshot.as_ref().ok_or(Error::NoHistory)?;
+        let snapshot = &recording.checkpoints.get(&checkpoint).ok_or(Error::NoHistory)?.snapshot;
         let dispatcher = std::mem::replace(&mut *self.dispatcher(), snapshot.dispatcher.clone());
         let sync = std::mem::replace(&mut *self.surroundings.sync(), snapshot.sync.clone());
         let past = self.past.get_or_insert_with(|| {
@@ -189,10 +194,10 @@ impl Simulator {
                 observers: self.observers.take_single_pass(),
             }
         });
-        past.cursor = Cursor { epoch: index, ..Cursor::default() };
+        past.cursor = Cursor { log: recording.log_at(checkpoint), ..Cursor::default() };
         snapshot.restore_groups(&mut self.worker);
-        self.worker.clock = epoch.start;
-        self.surroundings.memory.visit(epoch.start);
+        self.worker.clock = checkpoint;
+        self.surroundings.memory.visit(checkpoint);
         Ok(())
     }
 
@@ -200,10 +205,14 @@ impl Simulator {
     fn next_entry(&mut self) -> Option<(Entry, u64)> {
         let (cursor, recording) = (&mut self.past.as_mut()?.cursor, self.recording.as_ref()?);
         loop {
-            match recording.epochs.get(cursor.epoch)?.log.get(cursor.entry) {
-                Some(entry) => return Some((entry.clone(), entry.ticks() - cursor.done)),
-                None if cursor.epoch + 1 == recording.epochs.len() => return None,
-                None => *cursor = Cursor { epoch: cursor.epoch + 1, ..Cursor::default() },
+            match recording.logs.get(cursor.log)?.read(cursor.entry) {
+                Some((entry, next)) => {
+                    cursor.next_entry = next;
+                    let left = entry.ticks() - cursor.done;
+                    return Some((entry.into_owned(), left));
+                }
+                None if cursor.log + 1 == recording.logs.len() => return None,
+                None => *cursor = Cursor { log: cursor.log + 1, ..Cursor::default() },
             }
         }
     }
@@ -212,7 +221,7 @@ impl Simulator {
     fn move_cursor(&mut self, ticks: u64, left: u64) {
         let Some(Past { cursor, .. }) = &mut self.past else { return };
         *cursor = match ticks == left {
-            true => Cursor { entry: cursor.entry + 1, done: 0, ..*cursor },
+            true => Cursor { entry: cursor.next_entry, done: 0, ..*cursor },
             false => Cursor { done: cursor.done + ticks, ..*cursor },
         };
     }

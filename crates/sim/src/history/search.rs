@@ -1,5 +1,6 @@
 //! Questions about the past, answered by replaying the stretches that could hold the answer.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use machine::LaneMask;
@@ -143,17 +144,18 @@ impl Simulator {
 
     /// From the last checkpoint before a moment up to that moment.
     pub(super) fn stretch_before(&self, end: Moment) -> Option<Range<Moment>> {
-        let (_, start) = self.recording.as_ref()?.checkpoints().rfind(|(_, start)| *start < end)?;
+        let start = self.recording.as_ref()?.checkpoint_at(end.checked_sub(1)?)?;
         Some(start..end)
     }
 
     /// The entries that lie at least partly within a stretch, each with the moment of its start.
-    pub(super) fn entries(&self, within: Range<Moment>) -> impl Iterator<Item = (Moment, &Entry)> {
-        let epochs = self.recording.iter().flat_map(move |recording| {
-            let later = recording.epochs.partition_point(|epoch| epoch.start <= within.start);
-            recording.epochs.range(later.saturating_sub(1)..)
-        });
-        (epochs.flat_map(|epoch| epoch.entries()))
+    pub(super) fn entries(
+        &self,
+        within: Range<Moment>,
+    ) -> impl Iterator<Item = (Moment, Cow<'_, Entry>)> {
+        let logs =
+            self.recording.iter().flat_map(move |it| it.logs.range(it.log_at(within.start)..));
+        logs.flat_map(|log| log.entries())
             .skip_while(move |(moment, entry)| moment + entry.ticks() <= within.start)
             .take_while(move |(moment, _)| *moment < within.end)
     }
@@ -163,7 +165,7 @@ impl Simulator {
         &self,
         within: Range<Moment>,
     ) -> impl Iterator<Item = (WaveId, Range<Moment>)> {
-        self.entries(within.clone()).filter_map(move |(moment, entry)| match entry {
+        self.entries(within.clone()).filter_map(move |(moment, entry)| match &*entry {
             Entry::Turn { wave, .. } => {
                 Some((*wave, moment.max(within.start)..(moment + entry.ticks()).min(within.end)))
             }

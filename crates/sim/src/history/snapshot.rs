@@ -1,6 +1,7 @@
 //! The state of all waves at one moment. Groups that have not run since the last are shared.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use alu::{Exceptions, Mode, Registers, Row};
 
@@ -45,11 +46,35 @@ impl SavedRegisters {
     }
 }
 
+/// Counts the bytes of the snapshots that exist, however much they share.
+#[derive(Default)]
+pub(crate) struct Meter(Arc<AtomicU64>);
+
+/// Bytes that a meter counts for as long as this lives.
+struct Charge(Meter, u64);
+
+impl Meter {
+    pub fn read(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    fn charge(&self, bytes: u64) -> Charge {
+        self.0.fetch_add(bytes, Relaxed);
+        Charge(Self(Arc::clone(&self.0)), bytes)
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.0.0.fetch_sub(self.1, Relaxed);
+    }
+}
+
 pub(crate) struct SavedGroup {
     shared: Shared,
     /// Those that have not ended.
     waves: Vec<Wave<SavedRegisters>>,
-    bytes: u64,
+    _charge: Charge,
 }
 
 impl Group {
@@ -70,7 +95,7 @@ impl Group {
             + members(self.live()).map(each).sum::<usize>()) as u64
     }
 
-    fn save(&mut self) -> Arc<SavedGroup> {
+    fn save(&mut self, meter: &Meter) -> Arc<SavedGroup> {
         if let Some(saved) = &self.saved {
             return Arc::clone(saved);
         }
@@ -81,7 +106,7 @@ impl Group {
         let saved = SavedGroup {
             shared: self.shared.clone(),
             waves: waves.collect(),
-            bytes: self.saved_size(),
+            _charge: meter.charge(self.saved_size()),
         };
         Arc::clone(self.saved.insert(Arc::new(saved)))
     }
@@ -107,29 +132,29 @@ pub(crate) struct Snapshot {
     groups: Vec<Arc<SavedGroup>>,
     pub dispatcher: Dispatcher,
     pub sync: SyncResources,
+    _charge: Charge,
 }
 
 impl Snapshot {
-    pub fn take(worker: &mut Worker, dispatcher: Dispatcher, sync: SyncResources) -> Self {
+    pub fn take(
+        worker: &mut Worker,
+        dispatcher: Dispatcher,
+        sync: SyncResources,
+        meter: &Meter,
+    ) -> Self {
         Self {
-            groups: worker.groups.iter_mut().map(|group| group.save()).collect(),
+            groups: worker.groups.iter_mut().map(|group| group.save(meter)).collect(),
             dispatcher,
             sync,
+            _charge: meter.charge(1024 + 8 * worker.groups.len() as u64),
         }
     }
 
     /// Replaces a worker's groups.
     pub fn restore_groups(&self, worker: &mut Worker) {
+        worker.groups.iter_mut().for_each(|group| group.saved = None);
         worker.spares.append(&mut worker.groups);
         worker.groups =
             self.groups.iter().map(|saved| Group::restore(saved, worker.spares.pop())).collect();
-    }
-
-    /// What it takes beyond what it shares with the snapshot before it.
-    pub fn bytes_after(&self, earlier: Option<&Self>) -> u64 {
-        let shared: rustc_hash::FxHashSet<_> =
-            earlier.into_iter().flat_map(|earlier| &earlier.groups).map(Arc::as_ptr).collect();
-        let own = |saved| if shared.contains(&Arc::as_ptr(saved)) { 8 } else { saved.bytes };
-        512 + self.groups.iter().map(own).sum::<u64>()
     }
 }

@@ -13,17 +13,14 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use memmap2::{MmapOptions, MmapRaw};
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
+use super::versions::Versions;
 use super::{Backing, Mapping, Memory, Region};
 use crate::Moment;
 
 /// Pages are counted from the start of their mapping.
 pub(crate) const PAGE: u64 = 4096;
-/// How many unused page buffers are kept, since fresh memory is slow to touch.
-const SPARE_PAGES: usize = 4096;
-
-type Page = Box<[u8; PAGE as usize]>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Tense {
@@ -81,7 +78,7 @@ impl Duplicate {
 pub(super) struct Pages {
     shadow: Option<Box<Duplicate>>,
     overlay: Option<Box<Duplicate>>,
-    /// For each page, the epoch in which it was last saved. Empty until one is.
+    /// For each page, the epoch in which it was last saved. Empty until this recording saves one.
     saved: Vec<u64>,
 }
 
@@ -98,14 +95,12 @@ pub(super) struct Journal {
     visited: Moment,
     /// Counts checkpoints.
     epoch: u64,
-    first_epoch: u64,
-    epoch_start: Moment,
-    /// By page address, oldest first: what the page held at a checkpoint, before it was written.
-    versions: FxHashMap<u64, Vec<(Moment, Page)>>,
-    saved_pages: usize,
+    versions: Versions,
+    /// How many pages the overlays hold, and how many of them this visit has loaded.
+    overlay_pages: u64,
+    visited_pages: u64,
     /// How many pages this epoch has saved that an earlier one had saved too.
     saved_again: usize,
-    spares: Vec<Page>,
     /// What atomics on the host's memory found: on its way to the log, or from it.
     found: Mutex<VecDeque<u64>>,
     /// Whether a wave has written the host's memory.
@@ -125,11 +120,8 @@ impl Journal {
 
     /// Reads within a page what it held at the checkpoint that is being visited.
     fn read_past(&self, region: &Region, offset: u64, bytes: &mut [u8]) -> bool {
-        let versions = self.versions.get(&(region.mapping.address + offset / PAGE * PAGE));
-        match versions.into_iter().flatten().find(|(moment, _)| *moment >= self.visited) {
-            Some((_, page)) => {
-                bytes.copy_from_slice(&page[(offset % PAGE) as usize..][..bytes.len()])
-            }
+        match self.versions.get(region.mapping.address + offset / PAGE * PAGE, self.visited) {
+            Some(page) => bytes.copy_from_slice(&page[(offset % PAGE) as usize..][..bytes.len()]),
             None => {
                 return self.shadow(region, offset).unwrap_or(&region.mapping).read(offset, bytes);
             }
@@ -145,13 +137,12 @@ impl Journal {
         if last == self.epoch {
             return;
         }
-        self.saved_again += usize::from(last >= self.first_epoch);
-        let mut page = self.spares.pop().unwrap_or_else(|| Box::new([0; PAGE as usize]));
+        self.saved_again += usize::from(last > 0);
+        let mut page = [0; PAGE as usize];
         let source = self.shadow(region, offset).unwrap_or(&region.mapping);
-        source.read(offset, &mut page[..page_length(source, offset)]);
-        let versions = self.versions.entry(region.mapping.address + offset).or_default();
-        versions.push((self.epoch_start, page));
-        self.saved_pages += 1;
+        let page = &mut page[..page_length(source, offset)];
+        source.read(offset, page);
+        self.versions.save(region.mapping.address + offset, self.versions.last_checkpoint(), page);
     }
 
     /// Brings a page's shadow up to date. Fails if there is no room for a shadow, or no page.
@@ -185,15 +176,10 @@ impl Journal {
         self.read_past(region, offset, page).then_some(())?;
         let overlay = duplicate(&mut region.pages.overlay, &region.mapping)?;
         overlay.mapping.write(offset, page);
-        overlay.loaded[(offset / PAGE) as usize] = self.visit;
+        let last = std::mem::replace(&mut overlay.loaded[(offset / PAGE) as usize], self.visit);
+        self.overlay_pages += u64::from(last == 0);
+        self.visited_pages += 1;
         Some(())
-    }
-
-    fn recycle(&mut self, page: Page) {
-        self.saved_pages -= 1;
-        if self.spares.len() < SPARE_PAGES {
-            self.spares.push(page);
-        }
     }
 }
 
@@ -219,6 +205,8 @@ impl Memory {
     #[inline(always)]
     fn stand_in<'a>(&self, region: &'a Region) -> Option<(Option<&'a Duplicate>, u64)> {
         match self.journal.tense {
+            // What nothing has written since history began is its own past.
+            Tense::Past if region.pages.saved.is_empty() && !region.mapping.host_writable => None,
             Tense::Past => Some((region.pages.overlay.as_deref(), self.journal.visit)),
             Tense::Recording if region.mapping.host_writable => {
                 Some((region.pages.shadow.as_deref(), self.journal.fresh.load(Relaxed)))
@@ -233,6 +221,7 @@ impl Memory {
             // A write must reach the host as well as the shadow.
             (Some(_), _) if write && self.journal.tense == Tense::Recording => None,
             (Some((copy, _)), _) => copy.map(Duplicate::first),
+            (None, _) if write && self.journal.tense == Tense::Past => None,
             (None, Backing::Direct(first)) => Some(*first),
             (None, Backing::Remote(_)) => None,
         }
@@ -281,7 +270,7 @@ impl Memory {
 
     pub(super) fn write_page(&self, region: &Region, offset: u64, bytes: &[u8]) -> bool {
         let Some((copy, _)) = self.stand_in(region) else {
-            return region.mapping.write(offset, bytes);
+            return self.journal.tense != Tense::Past && region.mapping.write(offset, bytes);
         };
         if self.journal.tense == Tense::Recording {
             self.journal.exposed.store(true, Relaxed);
@@ -301,7 +290,8 @@ impl Memory {
         change: impl Fn(u64) -> u64,
     ) -> Option<u64> {
         let Some((copy, _)) = self.stand_in(region) else {
-            return region.mapping.update(offset, bytes, change);
+            let is_present = self.journal.tense != Tense::Past;
+            return is_present.then(|| region.mapping.update(offset, bytes, change))?;
         };
         let (copy, journal) = (&copy?.mapping, &self.journal);
         if !region.mapping.host_writable {
@@ -379,23 +369,72 @@ impl Memory {
     pub fn start_recording(&mut self) {
         self.look_again();
         self.journal.first_fresh = *self.journal.fresh.get_mut();
-        self.journal.first_epoch = self.journal.epoch + 1;
         self.set_tense(Tense::Recording);
     }
 
     pub fn stop_recording(&mut self) {
-        self.keep_versions_for(&[]);
+        self.journal.versions = Versions::default();
+        self.regions.iter_mut().for_each(|region| region.pages.saved = Vec::new());
         self.set_tense(Tense::Unrecorded);
     }
 
     /// Notes a checkpoint: from now on, each page is saved again before it is written.
     pub fn begin_epoch(&mut self, now: Moment) {
         let journal = &mut self.journal;
-        (journal.epoch, journal.epoch_start, journal.saved_again) = (journal.epoch + 1, now, 0);
+        (journal.epoch, journal.saved_again) = (journal.epoch + 1, 0);
+        journal.versions.add_checkpoint(now);
+    }
+
+    /// Notes a checkpoint in the past, at the moment on show.
+    pub fn insert_checkpoint(&mut self, now: Moment) {
+        let previous = self.journal.versions.checkpoint_before(now).unwrap_or(0);
+        for address in self.journal.versions.written(previous..now).collect::<Vec<_>>() {
+            let mut page = [0; PAGE as usize];
+            if let Some((_, page)) = self.read_whole_page(address, &mut page) {
+                self.journal.versions.save(address, now, page);
+            }
+        }
+        self.journal.versions.add_checkpoint(now);
+        self.journal.visited = now;
+    }
+
+    fn read_whole_page<'a>(&self, address: u64, page: &'a mut [u8]) -> Option<(&Region, &'a [u8])> {
+        let region = self.find(address)?;
+        let offset = address - region.mapping.address;
+        let page = &mut page[..page_length(&region.mapping, offset)];
+        self.read_page(region, offset, page).then_some((region, page))
+    }
+
+    /// Not the first, nor the one that is `visited`.
+    pub fn drop_checkpoint(&mut self, moment: Moment) {
+        let versions = &mut self.journal.versions;
+        versions.remove(moment, versions.checkpoint_before(moment));
+    }
+
+    pub fn forget_before(&mut self, checkpoint: Moment) {
+        self.journal.versions.forget(0..checkpoint);
+    }
+
+    /// The checkpoint that the past on show depends on.
+    pub fn visited(&self) -> Moment {
+        self.journal.visited
+    }
+
+    pub fn overlay_bytes(&self) -> u64 {
+        self.journal.overlay_pages * PAGE
+    }
+
+    fn drop_overlays(&mut self) {
+        self.regions.iter_mut().for_each(|region| region.pages.overlay = None);
+        self.journal.overlay_pages = 0;
     }
 
     /// Goes to a checkpoint.
     pub fn visit(&mut self, checkpoint: Moment) {
+        // Pages that visits keep needing are worth keeping, since fresh memory is slow to touch.
+        if self.journal.overlay_pages > 2 * std::mem::take(&mut self.journal.visited_pages) + 256 {
+            self.drop_overlays();
+        }
         self.journal.visit += 1;
         self.journal.visited = checkpoint;
         self.journal.found().clear();
@@ -403,7 +442,7 @@ impl Memory {
     }
 
     pub fn leave_past(&mut self) {
-        self.regions.iter_mut().for_each(|region| region.pages.overlay = None);
+        self.drop_overlays();
         self.journal.found().clear();
         self.set_tense(Tense::Recording);
     }
@@ -411,43 +450,17 @@ impl Memory {
     /// Makes what the overlay shows the present, and forgets what was saved after `now`, where a
     /// new epoch must then begin.
     pub fn adopt_past(&mut self, now: Moment) {
-        let visited = self.journal.visited;
-        let versions = self.journal.versions.iter();
-        let changed = versions.filter(|(_, all)| all.last().is_some_and(|(at, _)| *at >= visited));
-        for address in changed.map(|(address, _)| *address) {
-            let Some(region) = self.find(address) else { continue };
-            let (mut page, offset) = ([0; PAGE as usize], address - region.mapping.address);
-            let page = &mut page[..page_length(&region.mapping, offset)];
-            self.read_page(region, offset, page);
-            // What the host wrote stays, and will be found again.
-            self.journal.shadow(region, offset).unwrap_or(&region.mapping).write(offset, page);
+        let changed = self.journal.versions.written(self.journal.visited..Moment::MAX);
+        for address in changed.collect::<FxHashSet<_>>() {
+            if let Some((region, page)) = self.read_whole_page(address, &mut [0; PAGE as usize]) {
+                // What the host wrote stays, and will be found again.
+                let offset = address - region.mapping.address;
+                self.journal.shadow(region, offset).unwrap_or(&region.mapping).write(offset, page);
+            }
         }
-        self.drop_versions(|moment, _| moment >= now);
+        self.journal.versions.forget(now..Moment::MAX);
         self.look_again();
         self.leave_past();
-    }
-
-    /// Forgets the saved pages that none of these checkpoints needs.
-    pub fn keep_versions_for(&mut self, checkpoints: &[Moment]) {
-        self.drop_versions(|moment, previous| {
-            let served = checkpoints.partition_point(|checkpoint| *checkpoint <= moment);
-            served == 0 || previous.is_some_and(|previous| checkpoints[served - 1] <= previous)
-        });
-    }
-
-    /// `is_useless` is given the moment of a version, and of the one kept before it.
-    fn drop_versions(&mut self, is_useless: impl Fn(Moment, Option<Moment>) -> bool) {
-        let mut versions = std::mem::take(&mut self.journal.versions);
-        versions.retain(|_, all| {
-            for (moment, page) in std::mem::take(all) {
-                match is_useless(moment, all.last().map(|(previous, _)| *previous)) {
-                    true => self.journal.recycle(page),
-                    false => all.push((moment, page)),
-                }
-            }
-            !all.is_empty()
-        });
-        self.journal.versions = versions;
     }
 
     /// Whether the page of `address` may have been written between two checkpoints.
@@ -455,8 +468,7 @@ impl Memory {
         let Some(start) = self.find(address).map(|region| region.mapping.address) else {
             return false;
         };
-        let versions = self.journal.versions.get(&(address - (address - start) % PAGE));
-        versions.into_iter().flatten().any(|(moment, _)| between.contains(moment))
+        self.journal.versions.was_written(address - (address - start) % PAGE, &between)
     }
 
     /// Whether going back could need the mapping at `address`.
@@ -468,7 +480,7 @@ impl Memory {
     }
 
     pub fn saved_bytes(&self) -> u64 {
-        self.journal.saved_pages as u64 * (PAGE + 96)
+        self.journal.versions.bytes()
     }
 
     /// What this epoch has spent on pages that the next one is likely to save again.

@@ -3,6 +3,7 @@
 mod backing;
 mod journal;
 mod scratch;
+mod versions;
 
 use std::cell::Cell;
 use std::ops::Range;

@@ -1,5 +1,6 @@
 //! Calls a device function for an expression. A copy of the wave runs it, so the wave stays as it is.
 
+use machine::Address;
 use symbols::{Kind, Type};
 use target::Call;
 use values::Value;
@@ -74,6 +75,13 @@ impl Engine {
                 continue;
             }
             let bytes = argument.bytes(context)?;
+            // A reference has the space of what it refers to, but a function takes a generic one.
+            if let Kind::Reference { space, .. } = ty.kind() {
+                let address = Address::new(*space, crate::number(bytes));
+                let generic = address.to_generic().ok_or(target::Error::Memory(address))?.offset;
+                all.extend([generic as u32, (generic >> 32) as u32]);
+                continue;
+            }
             all.extend(parts.iter().map(|part| crate::number(&part.contents(bytes)) as u32));
         }
         Ok(all)

@@ -48,6 +48,9 @@ impl Engine {
             None if self.settings.history_budget == 0 => {
                 refuse("History is off: turn it on with \"set history-budget\".")
             }
+            None if !self.dispatches()?.is_empty() => {
+                refuse("There is no history: the waves do not fit in \"set history-budget\".")
+            }
             None => refuse("There is no history: it lasts only while a dispatch is unfinished."),
         }
     }

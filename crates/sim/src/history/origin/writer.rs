@@ -250,8 +250,10 @@ impl Observer for Finder {
             operands: write.operands(),
         };
         let moment = link.moment + u64::from(write.is_from_own_instruction(value));
-        let next = write.source(value).map(|(lane, holder, number)| {
-            Input { target: Target::new(&step.wave, lane, holder), moment, number }
+        let next = write.source(value).map(|(lane, holder, number)| Input {
+            target: Target::new(&step.wave, lane, holder),
+            moment,
+            number,
         });
         if self.found.len() == MOST_WRITES {
             self.found.pop_front();
@@ -309,7 +311,7 @@ impl Simulator {
         if list.len() == MOST_WRITES {
             within.start = list[0].0;
         }
-        list.extend(self.entries(within.clone()).filter_map(|(moment, entry)| match entry {
+        list.extend(self.entries(within.clone()).filter_map(|(moment, entry)| match &*entry {
             Entry::Edit(edit) if target.is_changed_by(edit) => Some((moment, Found::Outside)),
             _ => None,
         }));

@@ -47,8 +47,11 @@ fn what_a_call_writes_stays_and_is_part_of_history() {
     let session = debug(
         "-O0",
         &[
-            &format!("t{} if item == 3", break_at("count")),
+            &format!("t{} if item == 3", break_at("odd")),
             "run lines",
+            "print norm(v) == 13 && load(&total) == 12",
+            &format!("t{} if item == 3", break_at("count")),
+            "continue",
             "print norm(v)",
             "call clear(&v)",
             "print count_call() + count_call()",
@@ -68,9 +71,10 @@ fn what_a_call_writes_stays_and_is_part_of_history() {
         ],
     );
     session.assert_prints(&[
-        "$1 = 13\n$2 = 3\n",
-        "$3 = 2\n$4 = {x = 3, y = 0, z = 12}\n",
-        "$5 = 0\n$6 = 13\n$7 = 1\n",
+        "$1 = true\n",
+        "$2 = 13\n$3 = 3\n",
+        "$4 = 2\n$5 = {x = 3, y = 0, z = 12}\n",
+        "$6 = 0\n$7 = 13\n$8 = 1\n",
         ", the present.",
         "greetings from 3\n",
         "with lane 36, ",

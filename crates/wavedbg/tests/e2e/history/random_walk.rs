@@ -202,6 +202,7 @@ fn walk(program: &Path, rounds: u32, seed: u64, budget: u64) -> bool {
             }
         }
     }
+    assert_eq!(walk.gpu.dispatches().unwrap(), [], "history has ended early");
     assert!(walk.comparisons > 20, "only {} comparisons", walk.comparisons);
     while walk.serve() {}
 
@@ -234,5 +235,5 @@ fn optimised_waves_of_32_lanes_are_as_they_were_in_any_order() {
 
 #[test]
 fn what_is_left_of_history_on_a_small_budget_is_exact() {
-    assert!(walk(&super::program("-O2"), 400, 3, 384 << 10));
+    assert!(walk(&super::program("-O2"), 600, 3, 1280 << 10));
 }

@@ -180,7 +180,6 @@ fn a_register_is_watched_backwards() {
             "run lines",
             "delete",
             "stepi 2",
-            
             "watch $v0[1]",
             "reverse-continue",
             "x/i $pc",
@@ -253,7 +252,7 @@ fn history_says_how_far_it_reaches_or_why_there_is_none() {
             "run busy 1001",
             "reverse-step",
             "delete",
-            "set history-budget 2M",
+            "set history-budget 3M",
             "show history-budget",
             &late,
             "continue",
@@ -264,7 +263,7 @@ fn history_says_how_far_it_reaches_or_why_there_is_none() {
         ],
     );
     session.assert_prints(&[
-        "History may take 2 MiB.",
+        "History may take 3 MiB.",
         "does not reach the start of the dispatch. It reaches ",
         AT_START,
     ]);
