@@ -136,7 +136,7 @@ def many_waves(wavedbg: str, kernel: Path) -> bool:
         timed("break work")
         timed("run 2048")
         results = {command: timed(command) for command in ("info threads", "delete", "continue")}
-    waves = sum('"kernel" work (item=' in line for line in results["info threads"][1])
+    waves = sum(" work (item=" in line for line in results["info threads"][1])
     print(f"{waves:,} waves at one breakpoint")
     for command, (seconds, _) in results.items():
         print(f"  {command:12} {seconds:.3f} s")

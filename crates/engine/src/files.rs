@@ -270,9 +270,7 @@ impl Engine {
         let mut changes = Changes::default();
         match Module::from_bytes(&code.uri, &code.image) {
             Ok(module) => {
-                let module = module.at(code.load_bias);
-                changes.loaded.push(self.load(Origin::Gpu(code.id), module.clone()));
-                self.move_watchers_to_gpu(&module);
+                changes.loaded.push(self.load(Origin::Gpu(code.id), module.at(code.load_bias)));
                 self.files_changed();
             }
             Err(error) => self.warn(format!("Could not load the symbols of GPU code: {error}")),

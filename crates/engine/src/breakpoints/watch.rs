@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use machine::gpu::{Access, Dim3, DispatchId, Watch, WatchId, Wave};
 use machine::{Address, LaneMask, Register, Space};
-use symbols::{Kind, Module, Scope};
+use symbols::{Kind, Scope};
 use values::{Expression, Value};
 
 use super::Record;
@@ -85,6 +85,19 @@ enum Standpoint {
 }
 
 impl Watcher {
+    fn new(subject: Subject, owner: Option<Owner>) -> Self {
+        Self {
+            subject,
+            condition: None,
+            owner,
+            value: None,
+            armed: Vec::new(),
+            is_stepped: false,
+            cells: Vec::new(),
+            is_dormant: false,
+        }
+    }
+
     pub fn thread(&self) -> Option<ThreadId> {
         self.owner.map(|owner| owner.thread)
     }
@@ -142,9 +155,14 @@ fn is_same(old: Option<&Value>, new: Option<&Value>) -> bool {
 
 impl Engine {
     pub(super) fn new_watcher(&mut self, text: &str, by_location: bool) -> Result<Watcher> {
+        let is_unloaded = !by_location && self.names_unloaded_variable(text);
         let mut context = self.context();
         let expression = Expression::parse(&mut context, text)?;
         let value = expression.evaluate(&mut context);
+        if is_unloaded && value.is_err() && expression.block().is_none() {
+            let subject = Subject::Expression(Rc::new(expression));
+            return Ok(Watcher { is_dormant: true, ..Watcher::new(subject, None) });
+        }
         let (subject, block) = if by_location {
             let value = value?;
             // A bit-field has no address of its own.
@@ -179,16 +197,7 @@ impl Engine {
             || reading.uses_registers
             || memory.any(|(at, _)| at.space != Space::Global);
         let owner = if is_owned { Some(self.owner(block.as_ref())?) } else { None };
-        Ok(Watcher {
-            subject,
-            condition: None,
-            owner,
-            value: None,
-            armed: Vec::new(),
-            is_stepped: false,
-            cells: Vec::new(),
-            is_dormant: false,
-        })
+        Ok(Watcher::new(subject, owner))
     }
 
     fn owner(&mut self, block: Option<&symbols::Block>) -> Result<Owner> {
@@ -213,6 +222,7 @@ impl Engine {
                 "Can't set read/access watchpoint when hardware watchpoints are disabled.",
             );
         }
+        record.public.hardware = record.watcher.is_some() && self.settings.hardware_watchpoints;
         self.refresh_watcher(record);
         let Some(watcher) = record.watcher.as_ref().filter(|it| watches_reads && it.is_stepped)
         else {
@@ -263,40 +273,27 @@ impl Engine {
         }
     }
 
-    /// The host has a shadow of each device variable, which never changes. A watchpoint that was
-    /// set before the GPU's code was loaded has been watching that.
-    pub(crate) fn move_watchers_to_gpu(&mut self, code: &Module) {
-        let is_variable = |word: &str| code.elf_symbol(word).is_some_and(|it| !it.is_code);
-        let names_variable = |record: &Record| match (&record.public.kind, &record.watcher) {
-            (BreakpointKind::Watch { expression, .. }, Some(Watcher { owner: None, .. })) => {
-                expression.split(|it: char| !it.is_alphanumeric() && it != '_').any(is_variable)
-            }
-            _ => false,
-        };
-        let scope = Scope { block: None, module: Some(code.clone()) };
-        for id in self.breakpoints.those(names_variable) {
-            _ = self.edit(id, |engine, record| engine.bind_watcher(record, &scope));
-        }
+    /// Whether an expression names a variable in GPU code that is yet to be loaded.
+    fn names_unloaded_variable(&self, expression: &str) -> bool {
+        let words = expression.split(|it: char| !it.is_alphanumeric() && !"_:".contains(it));
+        let mut symbols = words.filter_map(|word| self.program().lookup(word, &Scope::default()));
+        symbols.any(|symbol| symbol.module().is_embedded() && !symbol.is_constant())
     }
 
     /// The program's variables may be elsewhere in a new run.
     pub(super) fn rebind_watcher(&mut self, record: &mut Record) {
-        self.bind_watcher(record, &Scope::default());
-    }
-
-    fn bind_watcher(&mut self, record: &mut Record, scope: &Scope) {
         let (Some(watcher), BreakpointKind::Watch { expression, .. }) =
             (&mut record.watcher, &record.public.kind)
         else {
             return;
         };
         watcher.disarm(&mut self.inferior);
+        let is_unloaded = self.names_unloaded_variable(expression);
         let mut context = Context::without_frame(self, None);
-        let mut parse =
-            |text: &str| Expression::parse_in(&mut context, text, scope).ok().map(Rc::new);
+        let mut parse = |text: &str| Expression::parse(&mut context, text).ok().map(Rc::new);
         if let Subject::Expression(old) = &mut watcher.subject {
             let new = parse(expression);
-            watcher.is_dormant = new.is_none();
+            watcher.is_dormant = is_unloaded || new.is_none();
             *old = new.unwrap_or(old.clone());
         }
         let condition = record.public.options.condition.as_deref().and_then(parse);
