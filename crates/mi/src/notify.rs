@@ -240,6 +240,11 @@ fn hit(session: &mut Session, hit: &Hit) -> Fields {
         HitDetail::Libraries(_) => caught("solib-event"),
         HitDetail::Dispatch { kernel } => caught("breakpoint-hit").text("kernel", kernel),
         HitDetail::Nan => caught("breakpoint-hit"),
+        HitDetail::Signal(signal) => caught("signal-received").text("signal-name", signal),
+        HitDetail::Syscall { number, is_return } => {
+            caught(if *is_return { "syscall-return" } else { "syscall-entry" })
+                .text("syscall-number", number)
+        }
     };
     fields.optional("hit-lanes", hit.lanes)
 }

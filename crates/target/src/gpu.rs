@@ -124,9 +124,7 @@ pub trait Simulator {
         Err(not_here("follow a child"))
     }
     /// Whether a wave stops after an instruction that makes a NaN out of numbers.
-    fn catch_nan(&mut self, _wanted: bool) -> Result<()> {
-        Err(not_here("catch a NaN"))
-    }
+    fn catch_nan(&mut self, wanted: bool) -> Result<()>;
     /// Whether a wave stops at each new defect that the checkers find.
     fn check(&mut self, _wanted: bool) -> Result<()> {
         Err(not_here("look for defects"))

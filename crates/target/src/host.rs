@@ -64,6 +64,11 @@ pub enum HostStop {
         child: i32,
         vfork: bool,
     },
+    /// At either end of a system call, with `Host::trace_syscalls`. A single step has neither.
+    Syscall {
+        number: u32,
+        is_return: bool,
+    },
     /// It is a new program with one thread, and has no breakpoints or watchpoints.
     Exec,
 }
@@ -98,6 +103,11 @@ pub trait Host {
     /// Uses the debug registers; `Error::NoWatchSlot` when they do not suffice.
     fn insert_watch(&mut self, id: WatchId, watch: Watch) -> Result<()>;
     fn remove_watch(&mut self, id: WatchId) -> Result<()>;
+
+    /// Whether threads stop at each system call.
+    fn trace_syscalls(&mut self, _wanted: bool) -> Result<()> {
+        Err(crate::Error::Refused("System calls can be caught only with a simulated GPU.".into()))
+    }
 
     fn executable(&mut self) -> Result<Library>;
     /// The shared libraries, in the dynamic linker's order.

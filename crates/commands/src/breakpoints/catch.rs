@@ -1,6 +1,8 @@
 //! `catch` and `tcatch`.
 
 use engine::{BreakpointKind, Catch, Disposition, ExceptionEvent, NewBreakpoint};
+use machine::Signal;
+use syscalls::Sysno;
 
 use super::{command, create};
 use crate::{Class, Command, Result, Session, Shell, bail, words};
@@ -30,6 +32,14 @@ const EVENTS: [(Event, &str); 10] = [
     (|_| Catch::Nan, "a GPU instruction makes a NaN out of numbers"),
 ];
 
+/// Makes an event out of the names and numbers that narrow it.
+type Listed = fn(&str) -> Result<Catch>;
+
+const LISTS: [(&str, Listed, &str); 2] = [
+    ("signal", signals, "the program gets a signal; only \"all\" includes SIGINT and SIGTRAP"),
+    ("syscall", system_calls, "a system call begins or returns"),
+];
+
 pub(super) fn register(shell: &Shell) {
     shell.add(Command::prefix("catch", Class::Breakpoints, "Stop the program at an event."));
     shell.add(Command::prefix(
@@ -48,11 +58,47 @@ pub(super) fn register(shell: &Shell) {
                 &help,
             ));
         }
+        for (kind, event, when) in LISTS {
+            let help = format!(
+                "Stop when {when}.\nUsage: {prefix} {kind} [NAME | NUMBER]... [if CONDITION]"
+            );
+            let handler = move |session: &mut Session, text: &str| {
+                let (list, clauses) = create::split_clauses(text);
+                add(session, event(list)?, clauses, disposition)
+            };
+            shell.add(command(&format!("{prefix} {kind}"), handler, &help));
+        }
     }
 }
 
+fn signals(list: &str) -> Result<Catch> {
+    let parse = |word: &str| match (Signal::from_name(word), word.parse()) {
+        (Some(signal), _) => Ok(signal),
+        (None, Ok(number)) => crate::execution::numbered_signal(number),
+        _ if word == "all" => bail!("'all' cannot be caught with other signals"),
+        _ => bail!("Unknown signal {word}"),
+    };
+    Ok(Catch::Signals(match list {
+        "all" => Signal::all().collect(),
+        _ => list.split_whitespace().map(parse).collect::<Result<_>>()?,
+    }))
+}
+
+fn system_calls(list: &str) -> Result<Catch> {
+    let parse = |word: &str| match (word.parse::<Sysno>(), word.parse()) {
+        (Ok(known), _) => Ok(known.id().cast_unsigned()),
+        (_, Ok(number)) => Ok(number),
+        _ => bail!("Unknown syscall name '{word}'."),
+    };
+    list.split_whitespace().map(parse).collect::<Result<_>>().map(Catch::Syscalls)
+}
+
+pub fn syscall_name(number: u32) -> String {
+    Sysno::new(number as usize).map_or_else(|| number.to_string(), |known| known.name().into())
+}
+
 fn takes_pattern(event: Event) -> bool {
-    pattern(&event(Some(String::new()))).is_some()
+    event(Some(String::new())).pattern().is_some()
 }
 
 fn catch(session: &mut Session, arguments: &str, event: Event, disposition: Disposition) -> Result {
@@ -62,6 +108,10 @@ fn catch(session: &mut Session, arguments: &str, event: Event, disposition: Disp
     }
     words::regex(pattern)?;
     let event = event(Some(pattern.to_owned()).filter(|pattern| !pattern.is_empty()));
+    add(session, event, clauses, disposition)
+}
+
+fn add(session: &mut Session, event: Catch, clauses: &str, disposition: Disposition) -> Result {
     let mut new = NewBreakpoint::from(BreakpointKind::Catch(event));
     new.options.disposition = disposition;
     create::apply_clauses(session, clauses, &mut new)?;
@@ -77,6 +127,8 @@ pub fn catch_kind(event: &Catch) -> &'static str {
         Catch::Fork => "fork",
         Catch::Vfork => "vfork",
         Catch::Exec => "exec",
+        Catch::Signals(_) => "signal",
+        Catch::Syscalls(_) => "syscall",
         Catch::Load(_) => "load",
         Catch::Unload(_) => "unload",
         Catch::Dispatch(_) => "dispatch",
@@ -84,24 +136,52 @@ pub fn catch_kind(event: &Catch) -> &'static str {
     }
 }
 
-pub(super) fn pattern(event: &Catch) -> Option<&str> {
+/// What was typed after that word.
+pub(super) fn arguments(event: &Catch) -> Vec<String> {
     match event {
-        Catch::Exception(_, pattern)
-        | Catch::Load(pattern)
-        | Catch::Unload(pattern)
-        | Catch::Dispatch(pattern) => pattern.as_deref(),
-        Catch::Fork | Catch::Vfork | Catch::Exec | Catch::Nan => None,
+        Catch::Signals(all) if all.iter().copied().eq(Signal::all()) => vec!["all".into()],
+        Catch::Signals(signals) => signals.iter().map(Signal::to_string).collect(),
+        Catch::Syscalls(numbers) => numbers.iter().copied().map(syscall_name).collect(),
+        _ => event.pattern().map(String::from).into_iter().collect(),
+    }
+}
+
+/// What follows a new catchpoint's number, in brackets.
+pub(super) fn summary(event: &Catch) -> String {
+    let (kind, arguments) = (catch_kind(event), arguments(event));
+    let plural = if arguments.len() > 1 { "s" } else { "" };
+    match event {
+        Catch::Signals(_) if arguments.is_empty() => "standard signals".into(),
+        Catch::Signals(_) | Catch::Syscalls(_) if arguments.is_empty() || arguments == ["all"] => {
+            format!("any {kind}")
+        }
+        Catch::Signals(_) => format!("{kind}{plural} {}", arguments.join(" ")),
+        Catch::Syscalls(numbers) => {
+            let each =
+                arguments.iter().zip(numbers).map(|(name, number)| format!(" '{name}' [{number}]"));
+            format!("{kind}{plural}{}", each.collect::<String>())
+        }
+        _ => kind.into(),
     }
 }
 
 /// What `info breakpoints` shows under "What".
 pub fn catch_subject(event: &Catch) -> String {
     let kind = catch_kind(event);
-    let matching = pattern(event).map(|pattern| format!(" matching {pattern}")).unwrap_or_default();
+    let matching =
+        event.pattern().map(|pattern| format!(" matching {pattern}")).unwrap_or_default();
     match event {
         Catch::Exception(..) => format!("exception {kind}"),
         Catch::Load(_) | Catch::Unload(_) => format!("{kind} of library{matching}"),
         Catch::Dispatch(_) => format!("{kind} of kernel{matching}"),
+        Catch::Signals(_) | Catch::Syscalls(_) => {
+            let separator = if matches!(event, Catch::Signals(_)) { " " } else { ", " };
+            match &arguments(event)[..] {
+                [one] if one != "all" => format!("{kind} \"{one}\""),
+                [] | [_] => format!("{kind} \"<{}>\"", summary(event)),
+                several => format!("{kind}s \"{}\"", several.join(separator)),
+            }
+        }
         Catch::Fork | Catch::Vfork | Catch::Exec | Catch::Nan => kind.into(),
     }
 }

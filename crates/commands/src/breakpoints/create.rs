@@ -308,7 +308,7 @@ pub fn mention(session: &mut Session, breakpoint: &Breakpoint) {
         }
         BreakpointKind::Catch(event) => {
             let kind = if temporary { "Temporary catchpoint" } else { "Catchpoint" };
-            outln!(session, "{kind} {id} ({})", catch::catch_kind(event));
+            outln!(session, "{kind} {id} ({})", catch::summary(event));
         }
     }
 }

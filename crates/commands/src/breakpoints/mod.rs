@@ -9,6 +9,7 @@ mod list;
 mod save;
 
 pub(crate) use actions::prepare_for;
+pub(crate) use catch::syscall_name;
 pub use catch::{catch_kind, catch_subject};
 pub use create::{add, mention};
 pub(crate) use dprintf::Dprintf;

@@ -55,8 +55,9 @@ fn creation(breakpoint: &Breakpoint) -> String {
             format!("{name} {}{expression}", if *by_location { "-location " } else { "" })
         }
         BreakpointKind::Catch(event) => {
-            let pattern = catch::pattern(event).map(|pattern| format!(" {pattern}"));
-            format!("{temporary}catch {}{}", catch::catch_kind(event), pattern.unwrap_or_default())
+            let words =
+                [vec![catch::catch_kind(event).to_owned()], catch::arguments(event)].concat();
+            format!("{temporary}catch {}", words.join(" "))
         }
     }
 }

@@ -11,6 +11,7 @@ mod skip;
 mod stop;
 
 pub use announce::announce;
+pub(crate) use signals::numbered as numbered_signal;
 pub use stop::{describe_fault, watched_value};
 
 use crate::{Class, Command, Result, Session, Shell};
@@ -39,7 +40,7 @@ fn split_background(arguments: &str) -> (&str, bool) {
 }
 
 fn require_process(session: &Session) -> Result {
-    if session.engine.is_live() { Ok(()) } else { Err(engine::Error::NotRunning.into()) }
+    if session.engine.has_process() { Ok(()) } else { Err(engine::Error::NotRunning.into()) }
 }
 
 /// `Inferior 1 (process 33)`.

@@ -45,7 +45,7 @@ pub(super) fn complete(_: &mut Session, text: &str) -> Completions {
 }
 
 /// Only these numbers mean the same on every system.
-fn numbered(number: i64) -> Result<Signal> {
+pub(crate) fn numbered(number: i64) -> Result<Signal> {
     match number {
         1..=15 => Ok(Signal(number as i32)),
         _ => bail!(

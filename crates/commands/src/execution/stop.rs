@@ -193,6 +193,11 @@ fn caught(detail: &HitDetail, kind: &BreakpointKind) -> String {
         }
         (HitDetail::Forked { child }, _) => format!("forked process {child}"),
         (HitDetail::Execed(program), _) => format!("exec'd {}", program.display()),
+        (HitDetail::Signal(signal), _) => format!("signal {signal}"),
+        (HitDetail::Syscall { number, is_return }, _) => {
+            let end = if *is_return { "returned from" } else { "call to" };
+            format!("{end} syscall {}", crate::breakpoints::syscall_name(*number))
+        }
         (HitDetail::Dispatch { kernel }, _) => format!("dispatch of {kernel}"),
         (_, BreakpointKind::Catch(Catch::Exception(event, _))) => match event {
             ExceptionEvent::Throw => "exception thrown".into(),

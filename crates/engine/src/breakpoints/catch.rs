@@ -1,4 +1,4 @@
-//! Catchpoints: exceptions, dispatches, libraries, forks, execs and NaNs.
+//! Catchpoints: exceptions, dispatches, libraries, forks, execs, signals, system calls and NaNs.
 
 use machine::gpu::DispatchId;
 use machine::{Address, LaneMask, Register, X86Register};
@@ -29,16 +29,12 @@ pub struct Catcher {
 
 impl Catcher {
     pub fn new(catch: &Catch) -> Result<Self> {
-        let text = match catch {
-            Catch::Exception(_, text)
-            | Catch::Load(text)
-            | Catch::Unload(text)
-            | Catch::Dispatch(text) => text.as_deref(),
-            Catch::Fork | Catch::Vfork | Catch::Exec | Catch::Nan => None,
-        };
         let compile =
             |text| Regex::new(text).map_err(|_| Error::Refused(format!("Invalid regexp: {text}")));
-        Ok(Self { pattern: text.map(compile).transpose()?, caught: FxHashSet::default() })
+        Ok(Self {
+            pattern: catch.pattern().map(compile).transpose()?,
+            caught: FxHashSet::default(),
+        })
     }
 
     pub fn forget_dispatches(&mut self) {
@@ -159,7 +155,10 @@ impl Engine {
         detail: &HitDetail,
     ) -> Result<Vec<Hit>> {
         let mut hits = Vec::new();
-        for id in self.breakpoints.those(|record| record.enabled_catch() == Some(event)) {
+        for id in self
+            .breakpoints
+            .those(|record| record.enabled_catch().is_some_and(|it| it.covers(event)))
+        {
             hits.extend(self.catch_hit(id, thread, lanes, detail.clone())?);
         }
         Ok(hits)
@@ -202,9 +201,20 @@ impl Engine {
         self.count_hit(Encounter { id, focus, lanes, condition: Condition::Here, detail })
     }
 
-    pub(super) fn arm_nan_catchpoints(&mut self) -> Result<()> {
-        let wanted =
-            self.breakpoints.records.values().any(|it| it.enabled_catch() == Some(&Catch::Nan));
+    /// Those that a back end must look out for.
+    pub(super) fn arm_catchpoints(&mut self) -> Result<()> {
+        let catches = || self.breakpoints.records.values().filter_map(Record::enabled_catch);
+        let wanted = catches().any(|it| *it == Catch::Nan);
+        let wants_syscalls = catches().any(|it| matches!(it, Catch::Syscalls(_)));
+        if let Some(host) = self
+            .inferior
+            .host
+            .as_mut()
+            .filter(|_| wants_syscalls != self.breakpoints.traps.catch_syscalls)
+        {
+            host.trace_syscalls(wants_syscalls)?;
+            self.breakpoints.traps.catch_syscalls = wants_syscalls;
+        }
         if wanted != self.breakpoints.traps.catch_nan {
             self.simulator("catch a NaN")?.catch_nan(wanted)?;
             self.breakpoints.traps.catch_nan = wanted;

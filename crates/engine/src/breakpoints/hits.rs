@@ -67,7 +67,7 @@ impl Engine {
     }
 
     /// A wave's active lanes.
-    pub(super) fn lanes_in_action(&mut self, thread: ThreadId) -> Result<Option<LaneMask>> {
+    pub(crate) fn lanes_in_action(&mut self, thread: ThreadId) -> Result<Option<LaneMask>> {
         let is_wave = self.threads.get(thread)?.wave().is_some();
         is_wave.then(|| self.active_lanes(thread)).transpose()
     }

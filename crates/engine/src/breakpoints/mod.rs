@@ -223,7 +223,7 @@ impl Engine {
             self.refresh_watchers();
         }
         if self.breakpoints.traps.are_stale {
-            self.arm_nan_catchpoints()?;
+            self.arm_catchpoints()?;
             self.sync_traps()?;
         }
         Ok(())

@@ -15,6 +15,7 @@ pub struct Traps {
     /// The enabled sites at each address, by index in their breakpoint.
     pub(super) sites: FxHashMap<u64, Vec<(BreakpointId, usize)>>,
     pub(super) catch_nan: bool,
+    pub(super) catch_syscalls: bool,
     pub are_stale: bool,
 }
 

@@ -117,6 +117,11 @@ impl Engine {
                 let event = if vfork { Catch::Vfork } else { Catch::Fork };
                 self.catch_hits(thread, &event, None, &HitDetail::Forked { child }).map(Verdict::of)
             }
+            Report::Syscall { number, is_return } => {
+                let (event, detail) =
+                    (Catch::Syscalls(vec![number]), HitDetail::Syscall { number, is_return });
+                self.catch_hits(thread, &event, None, &detail).map(Verdict::of)
+            }
             Report::Exec => {
                 let program = self.follow_exec(thread)?;
                 self.catch_hits(thread, &Catch::Exec, None, &HitDetail::Execed(program))
@@ -179,7 +184,19 @@ impl Engine {
     }
 
     fn judge_signal(&mut self, thread: ThreadId, signal: Signal, cause: Cause) -> Result<Verdict> {
+        let lanes = self.lanes_in_action(thread)?;
+        let hits = self.catch_hits(
+            thread,
+            &Catch::Signals(vec![signal]),
+            lanes,
+            &HitDetail::Signal(signal),
+        )?;
+        // A fault that stops the program anyway has more to say than its catchpoint.
         let policy = self.settings.signal_policy(signal);
+        if !hits.is_empty() && !(policy.stop && matches!(cause, Cause::GpuFault(_))) {
+            self.threads.get_mut(thread)?.signal = Some(signal);
+            return Ok(Verdict::of(hits));
+        }
         self.threads.get_mut(thread)?.signal = Some(signal).filter(|_| policy.stop || policy.pass);
         if policy.stop {
             return Ok(Verdict::Stop(cause));

@@ -25,6 +25,10 @@ pub enum Report {
     Finding(Finding),
     LibrariesChanged,
     Forked(Fork),
+    Syscall {
+        number: u32,
+        is_return: bool,
+    },
     Exec,
 }
 
@@ -43,6 +47,7 @@ impl From<HostStop> for Report {
             HostStop::Signal(signal) => Self::Signal(signal),
             HostStop::LibrariesChanged => Self::LibrariesChanged,
             HostStop::Forked { child, vfork } => Self::Forked(Fork { child, vfork }),
+            HostStop::Syscall { number, is_return } => Self::Syscall { number, is_return },
             HostStop::Exec => Self::Exec,
         }
     }

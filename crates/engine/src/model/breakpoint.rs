@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use machine::Signal;
 use machine::gpu::Access;
 
 use crate::{Place, ThreadId};
@@ -43,6 +44,10 @@ pub enum Catch {
     Fork,
     Vfork,
     Exec,
+    /// One of these signals, or with none, any but SIGINT and SIGTRAP.
+    Signals(Vec<Signal>),
+    /// Both ends of one of these system calls, or with none, of any.
+    Syscalls(Vec<u32>),
     /// A library or code object, if its name matches the regular expression.
     Load(Option<String>),
     Unload(Option<String>),
@@ -50,6 +55,33 @@ pub enum Catch {
     Dispatch(Option<String>),
     /// An instruction that makes a NaN out of numbers.
     Nan,
+}
+
+impl Catch {
+    /// The regular expression that narrows it.
+    pub fn pattern(&self) -> Option<&str> {
+        match self {
+            Self::Exception(_, text)
+            | Self::Load(text)
+            | Self::Unload(text)
+            | Self::Dispatch(text) => text.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// Whether it includes `event`, which names one signal or system call at most.
+    pub(crate) fn covers(&self, event: &Self) -> bool {
+        match (self, event) {
+            (Self::Signals(any), Self::Signals(one)) if any.is_empty() => {
+                one[..] != [Signal::INT] && one[..] != [Signal::TRAP]
+            }
+            (Self::Signals(some), Self::Signals(one)) => one.iter().any(|it| some.contains(it)),
+            (Self::Syscalls(some), Self::Syscalls(one)) => {
+                some.is_empty() || one.iter().any(|it| some.contains(it))
+            }
+            _ => self == event,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -162,6 +162,11 @@ pub enum HitDetail {
         child: i32,
     },
     Execed(PathBuf),
+    Signal(Signal),
+    Syscall {
+        number: u32,
+        is_return: bool,
+    },
     Libraries(Vec<Library>),
     Dispatch {
         kernel: String,

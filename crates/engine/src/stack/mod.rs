@@ -7,13 +7,14 @@ mod registers;
 
 use std::rc::Rc;
 
-use machine::{Address, Architecture, Register};
+use machine::{Address, Architecture, Register, Space};
 use symbols::{InlineFrame, Position};
 use unwind::Unwound;
 
 pub use self::registers::is_frame_register;
 use crate::context::Context;
 use crate::error::refuse;
+use crate::instruction::Effect;
 use crate::{Backtrace, Engine, Error, Focus, Frame, FrameId, FrameKind, Result, ThreadId};
 
 /// What is known of a stopped thread, until anything runs or is written.
@@ -267,11 +268,32 @@ impl Engine {
                 let mut frame = Context::in_real_frame(self, thread, 0, real, lookup_pc);
                 let unwound = unwinder.unwind(&program, &mut frame).map(Rc::new);
                 self.unwinder = unwinder;
-                unwound
+                unwound.or_else(|error| self.undo_wild_call(thread, real).map(Rc::new).ok_or(error))
             }
         };
         self.cache(thread)?.reals[real].unwound = Some(unwound.clone());
         Ok(unwound?)
+    }
+
+    /// A wave that has called an address with no code has done nothing since the call.
+    fn undo_wild_call(&mut self, thread: ThreadId, real: usize) -> Option<Unwound> {
+        let Architecture::Amdgcn { wave_size, wave_scaled_stack } =
+            self.threads.get(thread).ok()?.architecture()
+        else {
+            return None;
+        };
+        let pc = self.pc(thread).ok()?;
+        let [low, high] = [30, 31].map(|it| self.live_number(thread, Register::Scalar(it)).ok());
+        let returns_to = high? << 32 | low?;
+        let has_called = self.gpu_effect(returns_to.wrapping_sub(4)) == Effect::Call { returns_to };
+        let scale = if wave_scaled_stack { 1 } else { wave_size.into() };
+        let cfa = Address::new(Space::PrivateWave, self.stack_pointer(thread).ok()? * scale);
+        (real == 0 && has_called && !self.is_gpu_code(pc)).then(|| Unwound {
+            cfa,
+            return_address: Some(returns_to),
+            is_signal_frame: false,
+            saved: Vec::new(),
+        })
     }
 
     /// What the real frame of `focus` says about its caller.

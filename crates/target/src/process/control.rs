@@ -73,7 +73,17 @@ impl Process {
             ptrace::signal_thread(process, id, signal);
         }
         thread.set_running(how.step);
-        ptrace::resume(id, how.step, how.signal.filter(|_| thread.is_receiving_signal))
+        let signal = how.signal.filter(|_| thread.is_receiving_signal);
+        self.let_run(id, signal)
+    }
+
+    /// Sets a thread going in the way that it was last told to.
+    pub(super) fn let_run(&mut self, id: Tid, signal: Option<Signal>) -> Result<()> {
+        let step = self.thread(id)?.stepping;
+        match step {
+            false if self.traces_syscalls => ptrace::run_to_syscall(id, signal),
+            _ => ptrace::resume(id, step, signal),
+        }
     }
 
     fn leave_breakpoint(&mut self, id: Tid, how: Resume) -> Result<()> {
@@ -121,7 +131,11 @@ impl Process {
         let mask = ptrace::signal_mask(id)?;
         ptrace::set_signal_mask(id, mask | !faults)?;
         let status = loop {
-            if is_syscall { ptrace::run_to_syscall(id) } else { ptrace::resume(id, true, None) }?;
+            if is_syscall {
+                ptrace::run_to_syscall(id, None)
+            } else {
+                ptrace::resume(id, true, None)
+            }?;
             match ptrace::wait(id) {
                 Status::Event(libc::PTRACE_EVENT_STOP) => {} // An interrupt that came too late.
                 status => break status,

@@ -54,6 +54,7 @@ impl Process {
         heir.memory.inherit_traps(&self.memory);
         heir.memory.replant_traps()?;
         heir.breakpoints.clone_from(&self.breakpoints);
+        heir.traces_syscalls = self.traces_syscalls;
         heir.terminal = self.terminal.take();
         heir.set_debug_registers(self.debug_registers.clone())?;
 

@@ -41,6 +41,7 @@ pub struct Process {
     /// The traps that were asked for, which leaves out the linker's hook.
     breakpoints: HashSet<u64>,
     debug_registers: DebugRegisters,
+    traces_syscalls: bool,
     linker: Linker,
     notifier: Notifier,
     terminal: Option<Terminal>,
@@ -145,6 +146,7 @@ impl Process {
             memory: Memory::open(id)?,
             breakpoints: HashSet::new(),
             debug_registers: DebugRegisters::default(),
+            traces_syscalls: false,
             linker: Linker::find(id)?,
             notifier: Notifier::new()?,
             terminal: None,
@@ -316,6 +318,13 @@ impl Host for Process {
 
     fn remove_watch(&mut self, id: WatchId) -> Result<()> {
         self.set_debug_registers(self.debug_registers.without(id))
+    }
+
+    fn trace_syscalls(&mut self, wanted: bool) -> Result<()> {
+        self.while_halted(|process| {
+            process.traces_syscalls = wanted;
+            Ok(())
+        })
     }
 
     fn executable(&mut self) -> Result<Library> {

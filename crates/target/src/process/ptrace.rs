@@ -17,7 +17,7 @@ pub enum Status {
     Signal(Signal),
     /// One of `PTRACE_EVENT_*`.
     Event(c_int),
-    SyscallEntry,
+    Syscall,
     /// No longer ours: an exec in another thread took its place.
     Vanished,
 }
@@ -44,7 +44,7 @@ fn wait_with(thread: Tid, flags: c_int) -> Option<Status> {
         _ if libc::WIFEXITED(status) => Status::Exited(libc::WEXITSTATUS(status)),
         _ if libc::WIFSIGNALED(status) => Status::Killed(Signal(libc::WTERMSIG(status))),
         _ if status >> 16 != 0 => Status::Event(status >> 16),
-        _ if libc::WSTOPSIG(status) == libc::SIGTRAP | 0x80 => Status::SyscallEntry,
+        _ if libc::WSTOPSIG(status) == libc::SIGTRAP | 0x80 => Status::Syscall,
         _ => Status::Signal(Signal(libc::WSTOPSIG(status))),
     })
 }
@@ -101,8 +101,15 @@ pub fn resume(thread: Tid, step: bool, signal: Option<Signal>) -> Result<()> {
     command(request, thread, 0, signal.map_or(0, |signal| signal.0 as usize))
 }
 
-pub fn run_to_syscall(thread: Tid) -> Result<()> {
-    command(libc::PTRACE_SYSCALL, thread, 0, 0)
+pub fn run_to_syscall(thread: Tid, signal: Option<Signal>) -> Result<()> {
+    command(libc::PTRACE_SYSCALL, thread, 0, signal.map_or(0, |signal| signal.0 as usize))
+}
+
+/// Which end of a system call the thread is stopped at.
+pub fn is_leaving_syscall(thread: Tid) -> Result<bool> {
+    // SAFETY: the request writes at most as many bytes as `address` says. The first is the kind.
+    let kind: u8 = unsafe { get(libc::PTRACE_GET_SYSCALL_INFO, thread, 1) }?;
+    Ok(kind == libc::PTRACE_SYSCALL_INFO_EXIT)
 }
 
 pub fn detach(thread: Tid, signal: Option<Signal>) -> Result<()> {

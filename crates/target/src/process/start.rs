@@ -93,7 +93,7 @@ fn run_to_exec(process: Tid, is_stopped: bool) -> Result<()> {
                 ptrace::detach(child, None)?;
             }
             Status::Signal(received) => signal = Some(received),
-            Status::Event(_) | Status::SyscallEntry => {}
+            Status::Event(_) | Status::Syscall => {}
             Status::Exited(0) | Status::Vanished => return Err(during_startup("exited normally")),
             Status::Exited(code) => {
                 return Err(during_startup(&format!("exited with code {code}")));

@@ -33,7 +33,7 @@ impl Process {
             Status::Vanished => self.bury(id, HostEvent::Killed(Signal::KILL)),
             Status::Signal(signal) if thread.sent_signal == Some(signal) => {
                 thread.sent_signal = None;
-                ptrace::resume(id, thread.stepping, Some(signal))
+                self.let_run(id, Some(signal))
             }
             Status::Signal(Signal::TRAP) => self.absorb_trap(id),
             Status::Signal(signal) => self.report(id, HostStop::Signal(signal)),
@@ -56,9 +56,14 @@ impl Process {
             }
             // The trap comes at once. Stopping short of it would show a PC inside an instruction.
             Status::Event(libc::PTRACE_EVENT_STOP) if ptrace::has_pending_trap(id) => {
-                ptrace::resume(id, thread.stepping, None)
+                self.let_run(id, None)
             }
-            Status::Event(_) | Status::SyscallEntry => self.carry_on(id),
+            Status::Syscall if self.traces_syscalls => {
+                let (number, is_return) =
+                    (self.registers(id)?.orig_rax as u32, ptrace::is_leaving_syscall(id)?);
+                self.report(id, HostStop::Syscall { number, is_return })
+            }
+            Status::Event(_) | Status::Syscall => self.carry_on(id),
         }
     }
 

@@ -185,6 +185,10 @@ impl Simulator for Remote {
         self.call(Request::MemoryMap)
     }
 
+    fn catch_nan(&mut self, wanted: bool) -> Result<()> {
+        self.call(Request::CatchNan(wanted))
+    }
+
     fn describe_address(&mut self, address: u64) -> Result<Option<String>> {
         self.call(Request::DescribeAddress(address))
     }

@@ -55,6 +55,7 @@ enum Request {
     Standings,
     MemoryMap,
     DescribeAddress(u64),
+    CatchNan(bool),
 }
 
 /// An abstract name leaves no file behind.

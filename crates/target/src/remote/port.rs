@@ -97,6 +97,7 @@ fn answer(to: &UnixStream, gpu: &mut Simulated, request: Request) -> io::Result<
         Request::InsertWatch(id, watch) => send(to, &gpu.insert_watch(id, watch)),
         Request::RemoveWatch(id) => send(to, &gpu.remove_watch(id)),
         Request::Settle => send(to, &gpu.settle()),
+        Request::CatchNan(wanted) => send(to, &gpu.catch_nan(wanted)),
         Request::MemoryMap => send(to, &gpu.memory_map()),
         Request::Standings => send(to, &gpu.standings()),
         Request::DescribeAddress(address) => send(to, &gpu.describe_address(address)),

@@ -207,6 +207,33 @@ fn signals_stop_pass_or_are_withheld() {
 }
 
 #[test]
+fn signals_and_system_calls_are_caught_as_in_gdb() {
+    let setup = ["break signals", "run signals", "delete"];
+    let commands = [
+        "catch signal SIGALRM SIGUSR1",
+        "catch syscall getppid",
+        "catch syscall write 231",
+        "info breakpoints",
+        "c",
+        "c",
+        "c",
+        "c",
+        "c",
+        "c",
+    ];
+    let events = |debugger: Wavedbg| {
+        let output = debugger.batch(&build().compile(), &[&setup[..], &commands].concat()).stdout;
+        let lines = output.lines().filter(|line| line.contains("atchpoint"));
+        lines
+            .map(|line| line.split("), ").next().unwrap().trim_end().to_owned())
+            .collect::<Vec<_>>()
+    };
+    let ours = events(wavedbg());
+    assert!(ours.contains(&"Catchpoint 4 (returned from syscall write".into()), "{ours:?}");
+    assert_eq!(ours, events(Wavedbg::new("gdb")));
+}
+
+#[test]
 fn no_thread_misses_a_breakpoint() {
     debug(&[
         &at("break", "counting"),

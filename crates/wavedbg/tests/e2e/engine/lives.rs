@@ -22,6 +22,7 @@ fn debug(commands: &[&str]) -> Finished {
 fn each_fault_has_rocgdbs_signal_and_names_its_lanes() {
     let session = debug(&[
         "run fail b",
+        "backtrace",
         "run fail t",
         "signal SIGUSR1",
         "run fail d",
@@ -31,6 +32,7 @@ fn each_fault_has_rocgdbs_signal_and_names_its_lanes() {
     ]);
     session.assert_prints(&[
         "SIGSEGV, Segmentation fault.\nJump by lanes [0-3] to 0x100,",
+        " in fail (how=98",
         "SIGABRT, Aborted.\nAbort by lanes [0-3] at 0x",
         "// trap",
         "SIGTRAP, Trace/breakpoint trap.\ns_trap 3 by lanes [0-3]",
