@@ -17,6 +17,7 @@ const EXPORTS: &str = "
     ROCR_1 { global: hsa_*; local: *; };
     GLIBC_2.2.5 { global: sched_yield; };
     WAVEDBG_1 { global: wavedbg_pool_event_v1; };
+    hip_4.2 { global: hipStreamDestroy; };
     hip_5.1 { global: hipMallocAsync; hipMallocFromPoolAsync; hipFreeAsync; };
 ";
 

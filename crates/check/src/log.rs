@@ -7,6 +7,7 @@ use machine::gpu::{OtherAccess, StopReason, WaveId};
 use rustc_hash::FxHashMap;
 
 use crate::atlas::{Atlas, Spot};
+use crate::report::Identity;
 use crate::site::Now;
 use crate::{Finding, Kind, Kinds, Options, Outcome, Suppressions};
 
@@ -47,6 +48,7 @@ pub struct Log {
     announce: fn(u32, &Finding),
     /// Each defect's place among the findings; none if it is suppressed.
     known: FxHashMap<(Kind, [Spot; 3]), Option<usize>>,
+    identities: FxHashMap<Identity, usize>,
 }
 
 impl Log {
@@ -62,6 +64,7 @@ impl Log {
             suppressions: Arc::clone(&options.suppressions),
             announce: options.announce,
             known: FxHashMap::default(),
+            identities: FxHashMap::default(),
         }
     }
 
@@ -91,8 +94,8 @@ impl Log {
             return None;
         }
         let findings = &mut self.outcome.findings;
-        let identity = finding.identity();
-        if let Some(index) = findings.iter().position(|known| known.identity() == identity) {
+        let index = *self.identities.entry(finding.identity()).or_insert(findings.len());
+        if index < findings.len() {
             return Some(index);
         }
         finding.seed = self.seed;
@@ -104,6 +107,6 @@ impl Log {
             None => (self.announce)(self.atlas.pid, &finding),
         }
         findings.push(finding);
-        Some(findings.len() - 1)
+        Some(index)
     }
 }

@@ -1,11 +1,12 @@
 //! Tells an observer about HIP's stream-ordered allocator, which reuses blocks without a word to
-//! HSA. These functions stand in front of HIP's own, and only watch. The program's own pools call
+//! HSA. These functions stand in front of HIP's own. The program's own pools call
 //! the last one, through `wavedbg_pool.h`.
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use wire::Request;
@@ -16,6 +17,9 @@ use crate::sys;
 
 const SUCCESS: c_int = 0;
 const NOT_SUPPORTED: c_int = 801;
+
+/// Whether an observer has been told of a stream-ordered free.
+static HAS_FREED: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     /// The doorbell that this thread rang last, and the index of the packet.
@@ -96,9 +100,30 @@ extern "C" fn free(address: u64, stream: *mut c_void) -> c_int {
     let status = forward!(c"hipFreeAsync", address: u64, stream: *mut c_void);
     let (doorbell, packet) = LAST_RING.get();
     if let Some(runtime) = (status == SUCCESS).then(|| observer_of(stream)).flatten() {
+        HAS_FREED.store(true, Relaxed);
         _ = runtime.ask(Request::FreeBlock { address, doorbell, packet, stack: runtime.stack() });
     }
     status
+}
+
+/// HIP 5.2 loops for ever here if its pool holds a freed block, which would leave a check
+/// without its end. So the pool gives its blocks back first.
+#[unsafe(export_name = "hipStreamDestroy")]
+extern "C" fn destroy_stream(stream: *mut c_void) -> c_int {
+    const HIP_6: c_int = 60_000_000;
+    if HAS_FREED.load(Relaxed) && !stream.is_null() {
+        let (mut version, mut device, mut pool, keep) = (HIP_6, 0, 0, 0);
+        let (to_version, to_device, to_pool) = (&raw mut version, &raw mut device, &raw mut pool);
+        if forward!(c"hipRuntimeGetVersion", to_version: *mut c_int) == SUCCESS
+            && version < HIP_6
+            && forward!(c"hipStreamSynchronize", stream: *mut c_void) == SUCCESS
+            && forward!(c"hipGetDevice", to_device: *mut c_int) == SUCCESS
+            && forward!(c"hipDeviceGetMemPool", to_pool: *mut usize, device: c_int) == SUCCESS
+        {
+            _ = forward!(c"hipMemPoolTrimTo", pool: usize, keep: usize);
+        }
+    }
+    forward!(c"hipStreamDestroy", stream: *mut c_void)
 }
 
 #[unsafe(no_mangle)]

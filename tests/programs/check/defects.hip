@@ -29,24 +29,21 @@ __global__ void vectorOver(const float4 *in, float *out) {
   out[threadIdx.x] = v.x + v.y + v.z + v.w;
 }
 
-__global__ void belowLds(int *out, int back) {
+__global__ void beyondLds(int *out, int ahead) {
   __shared__ int row[64];
   row[threadIdx.x] = threadIdx.x;
   __syncthreads();
-  out[threadIdx.x] = row[(int)threadIdx.x - back];  // finds out-of-bounds
+  out[threadIdx.x] = row[threadIdx.x + ahead];  // finds out-of-bounds
 }
 
 __global__ void intoNextArray(const int *index, int *out) {
-  int first[40], second[40];
-  for (int i = 0; i < 40; i++) first[i] = index[i], second[i] = index[i] * 3;
-  int at = index[threadIdx.x];
-  int low = first[at];  // finds out-of-bounds
-  int high = second[at];  // finds out-of-bounds
-  out[threadIdx.x] = low - high;
+  int first[40], middle[40], last[40], at = index[threadIdx.x];
+  for (int i = 0; i < 40; i++) first[i] = index[i], middle[i] = index[i] * 3, last[i] = ~index[i];
+  out[threadIdx.x] = first[at - 1] * last[at - 1] + middle[at];  // finds out-of-bounds: `middle`
 }
 
 __global__ void loopOverArray(const int *in, int *out, int last) {
-  int window[48];
+  int window[46];
 #pragma nounroll
   for (int i = 0; i <= last; i++)
     window[i] = in[i];  // finds out-of-bounds
@@ -167,9 +164,9 @@ int main() {
   int *in = counting(256), *out = zeros<int>(256);
   oneByteOver<<<1, 14>>>(fresh<char>(13));
   vectorOver<<<1, 8>>>((float4 *)zeros<float>(30), (float *)out);
-  belowLds<<<1, 64>>>(out, 1);
+  beyondLds<<<1, 64>>>(out, 1);
   intoNextArray<<<1, 40>>>(in, out);
-  loopOverArray<<<1, 8>>>(in, out, 48);
+  loopOverArray<<<1, 8>>>(in, out, 46);
 
   counterNeverCleared<<<1, 64>>>(fresh<int>(1));
   binsNeverCleared<<<1, 64>>>(in, out);

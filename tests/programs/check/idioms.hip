@@ -1,6 +1,7 @@
 // Correct kernels that look like defects.
-#include <hip/hip_cooperative_groups.h>
 #include <hip/hip_runtime.h>
+
+#include <hip/hip_cooperative_groups.h>
 #include <cstdio>
 
 template <class T> T *fresh(size_t count) {
@@ -186,9 +187,9 @@ int main() {
   addsFloats<<<3, 70>>>(zeros<float>(1), zeros<double>(1));
   guardsShuffles<<<1, 32>>>(in, out, 21);
   neighbouringArrays<<<1, 32>>>(in, out, 30);
+  prints<<<3, 128>>>(in);
   void *arguments[] = {&data, &out};
   if (hipLaunchCooperativeKernel((void *)meetsAsGrid, 2, 128, arguments, 0, 0)) return 1;
-  prints<<<3, 128>>>(in);
   ordersStreams(in);
   hipFree(in);
   return hipDeviceSynchronize();

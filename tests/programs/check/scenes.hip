@@ -24,6 +24,13 @@ __global__ void spin(int *flag) {
   flag[1] = 1;
 }
 
+__global__ void shift(int *out, int back) {
+  __shared__ int row[64];
+  row[threadIdx.x] = threadIdx.x;
+  int *volatile start = row;
+  out[threadIdx.x] = start[(int)threadIdx.x - back];  // shift
+}
+
 int main(int, char **arguments) {
   std::string scene = arguments[1];
   int *out, *other;
@@ -42,6 +49,8 @@ int main(int, char **arguments) {
     fill<<<1, 128 + atoi(getenv("OMPI_COMM_WORLD_RANK")) % 2>>>(out);
   } else if (scene == "race") {
     rotate<<<1, 128>>>(out);
+  } else if (scene == "below") {
+    shift<<<1, 64>>>(out, 1);
   } else if (scene == "hang") {
     spin<<<1, 128>>>(out);
   } else if (scene == "freed") {
@@ -62,5 +71,6 @@ int main(int, char **arguments) {
     twice<<<1, 10, 0, first>>>(out, out + 64);
   }
   hipDeviceSynchronize();
+  if (scene == "streams") hipStreamDestroy(first);
   if (scene == "crash") abort();
 }

@@ -34,10 +34,10 @@ impl Matrix {
         let size = alu::matrix::Product::of(instruction)?.dimensions;
         let unit = match () {
             () if name.ends_with("_f64") => Unit::Double,
-            () if name.ends_with("f32") => Unit::Single,
+            () if name.ends_with("_f32") => Unit::Single,
             () => Unit::Narrow,
         };
-        let is_halved = family >= Family::Gfx942 && size.blocks == 1 && !name.ends_with("_f32");
+        let is_halved = family >= Family::Gfx942 && size.blocks == 1 && unit != Unit::Single;
         let formats = &instruction.modifiers.matrix;
         let has_wide_format = name.ends_with("f8f6f4") && formats.cbsz.min(formats.blgp) < 2;
         let passes = match (unit, size.m as u8) {

@@ -39,8 +39,9 @@ impl Arrays {
         log: &mut Log,
     ) -> Option<()> {
         let (instruction, lane) = (now.step.instruction, access.lanes.lowest()?);
-        let (register, is_flat) =
-            (Register::of(instruction.memory.address)?, instruction.encoding == Encoding::Flat);
+        let (memory, is_flat) = (&instruction.memory, instruction.encoding == Encoding::Flat);
+        let scalar = memory.base.filter(|_| instruction.encoding == Encoding::Scratch);
+        let register = Register::of(memory.address.or(scalar))?;
         let address = access.addresses[lane as usize];
         let base = match (pointers.tag(register, access.lanes), is_flat) {
             (Tag::Pointer(Some(base)), true) => Some(base),

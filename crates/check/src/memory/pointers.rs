@@ -1,6 +1,6 @@
 //! Follows the arithmetic that makes a private address, to learn which array it starts from.
 
-use isa::{Instruction, Operand};
+use isa::{Instruction, Operand, Place};
 use machine::{Address, LaneMask};
 use sim::Step;
 
@@ -28,16 +28,22 @@ impl Arithmetic {
         let modifiers = &instruction.modifiers;
         match instruction.op.name() {
             _ if modifiers.dpp.is_some() || instruction.dual.is_some() => Self::Other,
-            "v_lshlrev_b32" | "v_mul_u32_u24" | "v_mul_lo_u32" => Self::Scale,
+            "v_lshlrev_b32" | "v_lshlrev_b64" | "v_mul_u32_u24" | "v_mul_lo_u32" => Self::Scale,
+            "s_lshl_b32" | "s_lshl_b64" | "s_mul_i32" => Self::Scale,
             _ if modifiers.sdwa.is_some() => Self::Other,
             "v_mov_b32" | "v_mov_b64" | "s_mov_b32" | "s_mov_b64" => Self::Move,
             "v_pk_mov_b32" if modifiers.op_sel & 1 == 0 => Self::Move,
-            "v_add_u32" => Self::Add { wide: false, scaled: false },
+            "v_add_u32" | "s_add_i32" => Self::Add { wide: false, scaled: false },
             "v_add_co_u32" | "s_add_u32" | "s_add_nc_u64" => {
                 Self::Add { wide: true, scaled: false }
             }
-            "v_lshl_add_u32" | "v_mad_u32_u24" | "v_mad_i32_i24" => {
+            "v_lshl_add_u32" | "v_lshl_or_b32" | "v_mad_u32_u24" | "v_mad_i32_i24" => {
                 Self::Add { wide: false, scaled: true }
+            }
+            "v_lshl_add_u64"
+                if instruction.src[1].is_some_and(|it| it.place == Place::Integer(0)) =>
+            {
+                Self::Add { wide: true, scaled: false }
             }
             "v_lshl_add_u64" | "v_mad_u64_u32" | "v_mad_i64_i32" => {
                 Self::Add { wide: true, scaled: true }
@@ -92,7 +98,7 @@ impl Pointers {
             Arithmetic::Move => return self.tag_of(step, first, true),
             Arithmetic::Scale => return Tag::Indexed(0),
             Arithmetic::Add { wide, scaled: false } => {
-                (wide, [first, second].map(|it| (self.tag_of(step, it, wide), it)))
+                (wide, [first, third.or(second)].map(|it| (self.tag_of(step, it, wide), it)))
             }
             Arithmetic::Add { wide, scaled: true } => {
                 (wide, [(Tag::Indexed(0), None), (self.tag_of(step, third, wide), third)])

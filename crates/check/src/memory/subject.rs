@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use machine::Space;
+use machine::{Address, Space};
 use sim::AllocationKind;
 
 use super::{Extent, Memory};
@@ -21,6 +21,11 @@ pub struct Subject {
     extent: Option<Arc<Extent>>,
 }
 
+/// Whether an address is what a negative 32-bit offset from another gives.
+fn is_below(start: u64, address: u64) -> bool {
+    (start - (1 << 31)..start).contains(&address)
+}
+
 impl Subject {
     /// What the running instruction reaches, or nearly reaches, at an address.
     pub fn at(now: &Now, memory: &Memory, address: u64, atlas: &Atlas) -> Self {
@@ -29,7 +34,15 @@ impl Subject {
         let holder = |space, address| {
             atlas.variables(now, space).into_iter().find(|it| it.range.contains(&address))
         };
+        let private_bytes = now.step.wave.dispatch().private_bytes.into();
         match memory {
+            // A generic pointer that goes below the start of its window lands in global memory.
+            Memory::Global(_) if is_below(Address::LOCAL_APERTURE, address) => {
+                whole("the work-group's LDS", now.step.wave.dispatch().lds_bytes.into())
+            }
+            Memory::Global(_) if is_below(Address::PRIVATE_APERTURE, address) => {
+                whole("the work-item's private memory", private_bytes)
+            }
             Memory::Global(heap) => match (heap.nearest(address), atlas.global_variable(address)) {
                 (_, Some(variable)) => Self::of_variable(variable, Space::Global),
                 (Some(extent), _) => {
@@ -43,12 +56,7 @@ impl Subject {
                     |it| Self::of_variable(it, Space::Local),
                 ),
             Memory::Private(_) => holder(Space::PrivateLane, address).map_or_else(
-                || {
-                    whole(
-                        "the work-item's private memory",
-                        now.step.wave.dispatch().private_bytes.into(),
-                    )
-                },
+                || whole("the work-item's private memory", private_bytes),
                 |it| Self::of_variable(it, Space::PrivateLane),
             ),
         }
@@ -89,13 +97,12 @@ impl Subject {
 
     /// "just past the end of `out`, an allocation of 1,200 bytes".
     pub fn relation(&self, address: u64) -> String {
-        /// An address in LDS or private memory has 32 bits, and this many is really below zero.
-        const NEGATIVE: Range<u64> = 1 << 31..1 << 32;
         let Some(Range { start, end }) = self.range else {
             return format!("at {address:#x}, near {}", self.noun);
         };
-        let shift =
-            if end < NEGATIVE.start && NEGATIVE.contains(&address) { NEGATIVE.end } else { 0 };
+        // An offset in LDS or private memory wraps at 32 bits, or at its window.
+        let mut tops = [1 << 32, Address::LOCAL_APERTURE, Address::PRIVATE_APERTURE].into_iter();
+        let shift = tops.find(|top| end < 1 << 31 && is_below(*top, address)).unwrap_or(0);
         format!("{} {}", device::relation(address, start + shift, end - start), self.name())
     }
 

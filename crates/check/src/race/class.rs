@@ -6,13 +6,13 @@
 
 use std::cell::OnceCell;
 
-use isa::{Family, Generation, Instruction, Place};
+use isa::{Family, Generation, Instruction};
 use machine::gpu::Access;
 use machine::{Address, Space};
 use sim::MemoryAccess;
 
 use crate::atlas::Atlas;
-use crate::registers::{RegisterSet, Span};
+use crate::registers::{Register, RegisterSet, Span};
 use crate::site::Now;
 
 /// A loop that polls has no more instructions than this.
@@ -149,37 +149,32 @@ fn code_from(now: &Now, start: u64) -> impl Iterator<Item = (u64, Instruction)> 
 /// Whether the load is in a loop that reads one address over and over and writes no memory, or is
 /// such a loop's first round. The compiler would have moved a plain load out of it.
 fn is_spin(now: &Now) -> bool {
-    let load = now.step.instruction;
+    let (load, body) = (now.step.instruction, loop_after(now).unwrap_or_default());
+    let addressing = RegisterSet::of_operands(&[load.memory.address, load.memory.base]);
+    let sets_address =
+        |it: &&Instruction| RegisterSet::of_ranges(it.writes()).shared(&addressing).is_some();
+    let is_constant =
+        |it: &Instruction| it.op.name() == "v_mov_b32" && Register::of(it.src[0]).is_none();
+    let is_busy = |it: &Instruction| {
+        it.memory.data[0].is_some()
+            || ["barrier", "pc_b64"].iter().any(|part| it.op.name().contains(part))
+    };
+    let Some(index) = body.iter().position(|it| it.op == load.op && it.memory == load.memory)
+    else {
+        return false;
+    };
+    // Going back from the load round the loop, the last to set its address must set a constant.
+    let setter = body[index..].iter().chain(&body[..index]).rfind(sets_address);
+    let moves_on = body.iter().filter(sets_address).any(|it| !is_constant(it) && it.op != load.op);
+    setter.is_none_or(is_constant) && !moves_on && !body.iter().any(is_busy)
+}
+
+/// The short loop that ends at the next backward branch.
+fn loop_after(now: &Now) -> Option<Vec<Instruction>> {
     let is_backward = |(pc, it): (u64, Instruction)| {
         Some((it.branch_target(pc).filter(|target| *target <= pc)?, pc))
     };
-    let Some((start, end)) = code_from(now, now.spot.pc).find_map(is_backward) else {
-        return false;
-    };
-    let body: Vec<_> = code_from(now, start).take_while(|(pc, _)| *pc <= end).collect();
-    let addressing = RegisterSet::of_operands(&[load.memory.address, load.memory.base]);
-    let is_idle = |it: &Instruction| {
-        let is_constant = it.op.name() == "v_mov_b32"
-            && it.src[0]
-                .is_some_and(|it| matches!(it.place, Place::Integer(_) | Place::Literal(_)));
-        let moves_on = RegisterSet::of_ranges(it.writes()).shared(&addressing).is_some()
-            && !is_constant
-            && it.op != load.op;
-        !moves_on
-            && it.memory.data[0].is_none()
-            && !it.op.name().contains("barrier")
-            && !it.op.name().contains("pc_b64")
-    };
-    let loads: Vec<_> =
-        body.iter().filter(|(_, it)| it.op == load.op && it.memory == load.memory).collect();
-    // A load into its own address register follows a list, unless the loop sets that register.
-    let is_list = Span::of_operand(load.dst.unwrap_or(isa::Operand::new(Place::Null, 0)))
-        .is_some_and(|it| addressing.shared_with(it).is_some());
-    let is_set = body.iter().any(|(_, it)| {
-        it.op != load.op && RegisterSet::of_ranges(it.writes()).shared(&addressing).is_some()
-    });
-    body.last().is_some_and(|(pc, _)| *pc == end)
-        && !loads.is_empty()
-        && (!is_list || is_set)
-        && body.iter().all(|(_, it)| is_idle(it))
+    let (start, end) = code_from(now, now.spot.pc).find_map(is_backward)?;
+    let (pcs, body): (Vec<_>, _) = code_from(now, start).take_while(|(pc, _)| *pc <= end).unzip();
+    (pcs.last() == Some(&end)).then_some(body)
 }

@@ -132,6 +132,9 @@ impl Races {
     ) {
         for (number, range) in self.encounters.conflicts.drain(..) {
             let other = &self.stamps[number];
+            if now.step.wave.is_internal() && other.who.task == own.who.task {
+                continue;
+            }
             let lanes = if access.scalar {
                 now.active_lanes()
             } else {
@@ -167,7 +170,7 @@ impl Races {
     ) {
         wave.synchronises |= now.site.race.is_wide_fence;
         if now.site.race.acquires {
-            wave.acquire(group);
+            wave.acquire(now.step.time, group);
         } else if synchronisation == Synchronisation::Grid {
             wave.latest_atomic = now.step.time;
             self.released.add(wave.release(now.step.time));

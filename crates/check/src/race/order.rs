@@ -120,6 +120,11 @@ pub struct Wave {
     known: Group,
     /// The time of its oldest store to global memory that it has not waited for.
     unflushed: Option<u64>,
+    /// When it last invalidated the cache, if that was since the last barrier.
+    invalidated: Option<u64>,
+    /// Whether it came to that barrier straight from an invalidation. AMD's grid barrier puts its
+    /// fence there, before its atomics, and so the next barrier acquires what they have read.
+    is_fenced: bool,
     pub synchronises: bool,
     /// The times of its latest plain access and of its latest atomic write. A stamp cannot serve
     /// again across an access of the other sort.
@@ -203,7 +208,8 @@ impl Wave {
         }
     }
 
-    pub fn acquire(&mut self, group: &mut Group) {
+    pub fn acquire(&mut self, time: u64, group: &mut Group) {
+        self.invalidated = Some(time);
         self.known.acquired.clone_from(&self.known.seen);
         group.acquired.join(&self.known.seen);
     }
@@ -215,6 +221,10 @@ impl Wave {
                 self.who.phase = self.who.phase.saturating_add(1);
                 self.known.seen.join(&group.seen);
                 self.known.acquired.join(&group.acquired);
+                if self.is_fenced {
+                    self.known.acquired.join(&group.seen);
+                }
+                self.is_fenced = self.invalidated.take().is_some_and(|it| it > self.latest_plain);
             }
             Synchronisation::Grid => self.hear_of_all(time, group),
             Synchronisation::BarrierSignal | Synchronisation::Cache => {}

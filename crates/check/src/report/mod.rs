@@ -14,6 +14,9 @@ use crate::Kind;
 
 const VERSION: u64 = 1;
 
+/// A kind, and the lines of each stack.
+pub(crate) type Identity = (Kind, Vec<Vec<String>>);
+
 /// What one or more processes came to.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Report {
@@ -121,7 +124,7 @@ impl Finding {
     }
 
     /// Equal for findings of one kind on the same source lines, in whichever order.
-    pub(crate) fn identity(&self) -> (Kind, Vec<Vec<String>>) {
+    pub(crate) fn identity(&self) -> Identity {
         let stack = |place: &Place| place.stack.iter().map(Frame::location).collect();
         let mut stacks: Vec<Vec<String>> = self.places.iter().map(stack).collect();
         stacks.sort();

@@ -117,6 +117,13 @@ impl Filling {
     }
 }
 
+/// What the trials made of one register.
+struct Trials {
+    with_noise: [u32; LANES],
+    /// The bits that differed from trial to trial.
+    changed: [u32; LANES],
+}
+
 #[derive(Default)]
 pub(super) struct Prober {
     spare: Option<Box<Registers>>,
@@ -133,9 +140,11 @@ impl Prober {
         let Some(plan) = plan.filter(is_reached) else {
             return site.writes.iter().for_each(|register| taints.cleanse(register, active));
         };
-        let changed = self.try_fillings(now, plan, taints);
-        let results: Vec<_> = (site.writes.iter().zip(changed))
-            .map(|(register, bits)| (register, result(now, plan, taints, origins, register, &bits)))
+        let trials = self.try_fillings(now, plan, taints);
+        let results: Vec<_> = (site.writes.iter().zip(trials))
+            .map(|(register, trials)| {
+                (register, result(now, plan, taints, origins, register, &trials))
+            })
             .collect();
         for (register, taint) in results {
             if !register.is_exec() {
@@ -147,14 +156,14 @@ impl Prober {
         }
     }
 
-    /// For each register that is written, the bits that differ from trial to trial.
-    fn try_fillings(&mut self, now: &Now, plan: &Plan, taints: &Taints) -> Vec<[u32; LANES]> {
+    /// Gives the trials of each register that is written.
+    fn try_fillings(&mut self, now: &Now, plan: &Plan, taints: &Taints) -> Vec<Trials> {
         use Filling::{Counterpart, InverseNoise, Noise, Ones, Zeros};
         let (site, real, spare) =
             (now.site, now.step.wave.registers(), self.spare.get_or_insert_default());
-        let (mut first, mut changed) = (Vec::new(), Vec::new());
+        let mut all = Vec::new();
         let count = if plan.work == Work::Compare { 5 } else { 4 };
-        for filling in [Zeros, Ones, Noise, InverseNoise, Counterpart].into_iter().take(count) {
+        for filling in [Noise, InverseNoise, Zeros, Ones, Counterpart].into_iter().take(count) {
             spare.set_exec(real.exec());
             spare.mode = real.mode;
             for register in site.writes.iter().chain(site.reads.iter()) {
@@ -168,18 +177,27 @@ impl Prober {
                 register.set_values(spare, &values);
             }
             plan.operation.run(spare);
-            if first.is_empty() {
-                first.extend(site.writes.iter().map(|register| register.values(spare)));
-                changed.resize(first.len(), [0; LANES]);
-                continue;
-            }
-            for ((register, first), changed) in site.writes.iter().zip(&first).zip(&mut changed) {
+            for (index, register) in site.writes.iter().enumerate() {
                 let values = register.values(spare);
-                (0..LANES).for_each(|lane| changed[lane] |= values[lane] ^ first[lane]);
+                let Some(Trials { with_noise, changed }) = all.get_mut(index) else {
+                    all.push(Trials { with_noise: values, changed: [0; LANES] });
+                    continue;
+                };
+                (0..LANES).for_each(|lane| changed[lane] |= values[lane] ^ with_noise[lane]);
             }
         }
-        changed
+        all
     }
+}
+
+/// Whether a result has an operand's tainted bits as they were. The compiler may add to one field
+/// of a record with an instruction that also passes the padding beside it along.
+fn is_passed_on(now: &Now, taints: &Taints, lane: u32, bits: u32, with_noise: u32) -> bool {
+    let is_passed = |operand: Register| {
+        taints.get(operand).is_some_and(|taint| taint.at(lane).0 == bits)
+            && (Filling::Noise.word(now, operand, lane) ^ with_noise) & bits == 0
+    };
+    bits != u32::MAX && now.site.reads.iter().any(is_passed)
 }
 
 /// Gives the changed bits of a register their origins.
@@ -189,12 +207,14 @@ fn result(
     taints: &Taints,
     origins: &mut Origins,
     register: Register,
-    changed: &[u32; LANES],
+    trials: &Trials,
 ) -> Taint {
     let (old, mut new, is_vector) =
         (taints.copy_of(register), Taint::NONE, register.row().is_some());
     let written = lanes_of(register, now.active_lanes());
-    for (lane, &bits) in (0..now.step.wave.size()).zip(changed).filter(|(_, bits)| **bits != 0) {
+    for (lane, &bits) in
+        (0..now.step.wave.size()).zip(&trials.changed).filter(|(_, bits)| **bits != 0)
+    {
         let (old_bits, old_origin) = old.at(lane);
         // A scalar result of a vector instruction has a bit for each lane.
         let reader = if is_vector {
@@ -211,6 +231,9 @@ fn result(
         };
         let is_copy = match plan.work {
             Work::Shift => bits.to_le_bytes().iter().all(|byte| matches!(*byte, 0 | u8::MAX)),
+            Work::Integer => {
+                is_passed_on(now, taints, lane, bits, trials.with_noise[lane as usize])
+            }
             work => work == Work::Copy,
         };
         let bits = if plan.work == Work::Float && is_vector { u32::MAX } else { bits };

@@ -46,12 +46,13 @@ impl Blocks {
     pub fn tell(&mut self, queues: &[Queue], simulator: &mut Simulator) {
         let is_ahead =
             |(id, packet)| queues.iter().any(|queue| queue.id == id && queue.next <= packet);
-        let mut held: Vec<Range<u64>> = Vec::new();
+        let mut held = BTreeMap::<u64, u64>::new();
         self.waiting.retain(|waiting| {
-            let overlaps =
-                |it: &Range<u64>| it.start < waiting.range.end && waiting.range.start < it.end;
-            if waiting.after.is_some_and(is_ahead) || held.iter().any(overlaps) {
-                held.push(waiting.range.clone());
+            let Range { start, end } = waiting.range;
+            let overlaps = held.range(..end).next_back().is_some_and(|(_, other)| *other > start);
+            if overlaps || waiting.after.is_some_and(is_ahead) {
+                let held_end = held.entry(start).or_insert(end);
+                *held_end = end.max(*held_end);
                 return true;
             }
             simulator.notify(&waiting.event);

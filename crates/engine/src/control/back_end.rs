@@ -59,6 +59,10 @@ impl Engine {
             }
             return self.with_hardware(Box::new(Process::spawn(&launch)?));
         }
+        let (name, value) = target::CheckOptions::ENVIRONMENT;
+        if self.settings.checks && launch.environment.iter().all(|(known, _)| known != name) {
+            launch.environment.push((name.into(), value.into()));
+        }
         let mut gpu = Simulated::for_program(&self.settings.device, &mut launch)?;
         let host: Box<dyn Host> = Box::new(Process::spawn(&launch)?);
         gpu.follow(host.pid());

@@ -91,7 +91,8 @@ impl Engine {
         self.generation += 1;
         self.tell_history_budget();
         self.tell_precision();
-        let adopted = self.adopt_threads_and_files();
+        let adopted =
+            self.set_checking(self.settings.checks).and_then(|()| self.adopt_threads_and_files());
         if adopted.is_err() {
             self.end_run(if self.was_attached() { End::Detached } else { End::Killed })?;
         }
@@ -206,6 +207,14 @@ impl Engine {
         self.values.set_variable("_exitsignal", signal);
         self.events.push_back(Event::Ended { pid, end });
         Ok(released?)
+    }
+
+    pub fn set_checking(&mut self, wanted: bool) -> Result<()> {
+        if self.is_live() && (wanted || self.settings.checks) {
+            self.simulator("look for defects")?.check(wanted)?;
+        }
+        self.settings.checks = wanted;
+        Ok(())
     }
 
     /// For what only a simulated GPU can do.

@@ -63,6 +63,8 @@ pub struct Settings {
     pub backtrace_limit: Option<usize>,
     /// In bytes. Change it with `Engine::set_history_budget`.
     pub history_budget: u64,
+    /// Whether waves stop at defects. Change it with `Engine::set_checking`.
+    pub checks: bool,
     signals: BTreeMap<Signal, SignalPolicy>,
 }
 
@@ -86,6 +88,7 @@ impl Default for Settings {
             backtrace_past_main: false,
             backtrace_limit: None,
             history_budget: Self::DEFAULT_HISTORY_BUDGET,
+            checks: false,
             signals: BTreeMap::new(),
         }
     }

@@ -1,5 +1,6 @@
 //! Each kind of defect is found on its line, and correct code is left alone.
 
+use regex::{Captures, Regex};
 use serde_json::Value;
 use testkit::{Build, Compiler, repository};
 
@@ -77,4 +78,39 @@ fn correct_idioms_are_left_alone_on_any_schedule() {
 fn waits_and_wait_states_are_counted_exactly() {
     let source = "tests/programs/check/assembly.hip";
     assert_finds_what_is_marked(source, Build::hip(source).flags(&["-O1"]));
+}
+
+/// The compiler is the judge: its own wait states are enough, and one fewer is not.
+#[test]
+fn matrix_instructions_need_the_wait_states_that_the_compiler_gives() {
+    let nop = Regex::new(r"s_nop (\d+)").unwrap();
+    let launch = tempfile::Builder::new().suffix(".toml").tempfile().unwrap();
+    for chip in ["gfx908", "gfx90a", "gfx942", "gfx950"] {
+        let target =
+            ["--target=amdgcn-amd-amdhsa", &format!("-mcpu={chip}"), "-nogpulib", "-g0", "-O2"];
+        let build = Build::new(Compiler::Clang, "tests/programs/check/products.cl");
+        let exact = std::fs::read_to_string(build.flags(&target).flags(&["-S"]).compile()).unwrap();
+        let hasty = nop.replace_all(&exact, |found: &Captures| match found[1].parse().unwrap() {
+            0 => String::new(),
+            count => format!("s_nop {}", count - 1u32),
+        });
+        let kernels: Vec<_> =
+            exact.lines().filter_map(|it| it.trim().strip_prefix(".amdhsa_kernel ")).collect();
+        assert!(kernels.len() >= 8);
+        for (text, status, words) in
+            [(&exact[..], 0, "no findings"), (&hasty, 66, "after an MFMA wrote it")]
+        {
+            let code =
+                Build::from_text(Compiler::Clang, "products.s", text).flags(&target).compile();
+            for kernel in &kernels {
+                println!("{chip} {kernel}");
+                let buffers = "[[argument]]\ntype = 'u8'\ncount = 8192\nfill = 0\n".repeat(2);
+                let text = format!(
+                    "version = 1\ncode = {code:?}\nkernel = '{kernel}'\ngrid = 1\nblock = 64\n{buffers}"
+                );
+                std::fs::write(&launch, text).unwrap();
+                assert_says(&check(&[], launch.path(), &[]).0, status, &[words]);
+            }
+        }
+    }
 }
