@@ -194,8 +194,9 @@ impl Observer for Checker {
         }
         tracker.compute(&now, &mut wave.taints, log);
         if site.waits.counts {
-            wave.waits.count(&now, &mut groups[step.wave.group_seat()].fills);
-            wave.order.wait(&now);
+            let group = &mut groups[step.wave.group_seat()];
+            wave.waits.count(&now, &mut group.fills);
+            wave.order.wait(&now, &mut group.order, &log.atlas);
         }
         if let Some(synchronisation) = step.synchronisation {
             let group = &mut groups[step.wave.group_seat()];

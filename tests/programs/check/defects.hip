@@ -50,6 +50,18 @@ __global__ void loopOverArray(const int *in, int *out, int last) {
   out[threadIdx.x] = window[in[threadIdx.x]];
 }
 
+__global__ void beyondBytes(const int *in, int *out) {
+  char letters[70];
+  int numbers[70];
+  for (int i = 0; i < 70; i++) letters[i] = in[i], numbers[i] = in[i];
+  int at = in[threadIdx.x];
+  out[threadIdx.x] = numbers[at - 1] * numbers[at + 5] + letters[at + 6];  // finds out-of-bounds: `letters`
+}
+
+__global__ void maskNeverCleared(int *mask) {
+  atomicOr(mask, 1 << threadIdx.x);  // finds uninitialized
+}
+
 __global__ void counterNeverCleared(int *counter) {
   atomicAdd(counter, 1);  // finds uninitialized
 }
@@ -129,6 +141,13 @@ __global__ void writeAfterTicket(int *parts, unsigned *tickets, int *out) {
   if (ticket == gridDim.x - 1) *out = parts[threadIdx.x];  // finds race
 }
 
+__global__ void onlyReaderFences(int *parts, unsigned *tickets, int *out) {
+  parts[blockIdx.x] = blockIdx.x + 1;  // finds race
+  if (atomicAdd(tickets, 1u) != gridDim.x - 1) return;
+  __threadfence();
+  *out = parts[threadIdx.x];  // finds race
+}
+
 __global__ void wideLockstep(const int *in, int *out) {
   __shared__ volatile int cells[128];
   int t = threadIdx.x;
@@ -166,8 +185,10 @@ int main() {
   vectorOver<<<1, 8>>>((float4 *)zeros<float>(30), (float *)out);
   beyondLds<<<1, 64>>>(out, 1);
   intoNextArray<<<1, 40>>>(in, out);
+  beyondBytes<<<1, 64>>>(in, out);
   loopOverArray<<<1, 8>>>(in, out, 46);
 
+  maskNeverCleared<<<1, 4>>>(fresh<int>(1));
   counterNeverCleared<<<1, 64>>>(fresh<int>(1));
   binsNeverCleared<<<1, 64>>>(in, out);
   branchOnGarbage<<<1, 64>>>(fresh<char>(64), out);
@@ -184,6 +205,7 @@ int main() {
   relaxedFlag<<<2, 1>>>(zeros<int>(1), zeros<int>(1), out);
   wrongFlag<<<3, 1>>>(zeros<int>(2), zeros<int>(2), out);
   writeAfterTicket<<<3, 1>>>(zeros<int>(3), zeros<unsigned>(1), out);
+  onlyReaderFences<<<3, 1>>>(zeros<int>(3), zeros<unsigned>(1), out);
   wideLockstep<<<1, 128>>>(in, out);
   lastWriterWins<<<3, 1>>>(zeros<short>(2));
   unevenRounds<<<1, 128>>>(out);

@@ -171,6 +171,13 @@ impl Atlas {
         })
     }
 
+    /// The name of the function that really holds an instruction, and is not inlined.
+    pub fn function_at(&self, pc: u64) -> String {
+        self.with_program(|program| frames(program, pc).pop())
+            .map(|it| it.0.function)
+            .unwrap_or_default()
+    }
+
     /// Whether the compiler has made two instructions of one statement.
     pub fn are_one_in_source(&self, first: Spot, second: Spot) -> bool {
         let [first, second] = [first, second].map(|spot| {

@@ -43,18 +43,16 @@ impl Arrays {
         let scalar = memory.base.filter(|_| instruction.encoding == Encoding::Scratch);
         let register = Register::of(memory.address.or(scalar))?;
         let address = access.addresses[lane as usize];
-        let base = match (pointers.tag(register, access.lanes), is_flat) {
+        let tag = pointers.tag(register, access.lanes);
+        let offset = (address as u32).wrapping_sub(register.read(now.step.wave.registers(), lane));
+        let base = match (tag, is_flat) {
             (Tag::Pointer(Some(base)), true) => Some(base),
             (_, true) => return None,
-            (Tag::Indexed(base), false) => {
-                let offset =
-                    (address as u32).wrapping_sub(register.read(now.step.wave.registers(), lane));
-                Some(base.wrapping_add(offset))
-            }
+            (Tag::Indexed(base), false) => Some(base.wrapping_add(offset)),
+            (Tag::Offset(base), false) if access.bytes == 1 => Some(base.wrapping_add(offset)),
             (_, false) => None,
         };
-        let find =
-            || Owner::find(log.atlas.variables(now, Space::PrivateLane), access, base, is_flat);
+        let find = || Owner::find(log.atlas.variables(now, Space::PrivateLane), access, base, tag);
         let owner = self.0.entry((now.spot, base)).or_insert_with(find).as_mut()?;
         if base.is_none() && !owner.walks_on(now.step.wave.id(), address) {
             return None;
@@ -86,7 +84,7 @@ impl Owner {
         mut variables: Vec<Variable>,
         access: &MemoryAccess,
         base: Option<u32>,
-        is_flat: bool,
+        tag: Tag,
     ) -> Option<Self> {
         // Variables that are never live together may share a place; the largest is the safe choice.
         variables.sort_by_key(|it| std::cmp::Reverse(it.range.end - it.range.start));
@@ -97,10 +95,12 @@ impl Owner {
         let arrays = || variables.iter().filter(|it| it.is_aggregate && !it.range.is_empty());
         let based = arrays().find(|it| base.is_some_and(|base| it.range.contains(&base)));
         let started = based.filter(|it| Some(it.range.start) == base);
-        // The optimiser folds constants into the base, which may then lie in another array.
-        let array = match is_flat {
-            true => started?,
-            false => based.filter(is_reached).or_else(|| arrays().find(is_reached)).or(started)?,
+        let is_flat = matches!(tag, Tag::Pointer(_)) && base.is_some();
+        let array = match tag {
+            _ if is_flat => started?,
+            Tag::Offset(_) if base.is_some() => started.filter(is_reached)?,
+            // The optimiser folds constants into the base, which may then lie in another array.
+            _ => based.filter(is_reached).or_else(|| arrays().find(is_reached)).or(based)?,
         };
         let below = arrays().find(|it| is_flat && it.range.end == array.range.start).cloned();
         Some(Self { array: array.clone(), below, walk: None })

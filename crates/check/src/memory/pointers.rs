@@ -16,6 +16,7 @@ pub enum Arithmetic {
     Other,
     Move,
     Scale,
+    AddThree,
     /// `wide` if it is the low half of 64 bits; `scaled` if it scales one term itself.
     Add {
         wide: bool,
@@ -33,6 +34,7 @@ impl Arithmetic {
             _ if modifiers.sdwa.is_some() => Self::Other,
             "v_mov_b32" | "v_mov_b64" | "s_mov_b32" | "s_mov_b64" => Self::Move,
             "v_pk_mov_b32" if modifiers.op_sel & 1 == 0 => Self::Move,
+            "v_add3_u32" => Self::AddThree,
             "v_add_u32" | "s_add_i32" => Self::Add { wide: false, scaled: false },
             "v_add_co_u32" | "s_add_u32" | "s_add_nc_u64" => {
                 Self::Add { wide: true, scaled: false }
@@ -59,6 +61,8 @@ pub enum Tag {
     None,
     /// An index times an element's size, plus a number that is the same in every lane.
     Indexed(u32),
+    /// Anything plus a constant, which is how an array of bytes is indexed.
+    Offset(u32),
     /// The low half of a generic pointer, and what that was before anything was added to it,
     /// if it was the same in every lane.
     Pointer(Option<u32>),
@@ -93,28 +97,22 @@ impl Pointers {
 
     fn result(&self, step: &Step, arithmetic: Arithmetic) -> Tag {
         let [first, second, third, ..] = step.instruction.src;
-        let (wide, terms) = match arithmetic {
-            Arithmetic::Other => return Tag::None,
-            Arithmetic::Move => return self.tag_of(step, first, true),
-            Arithmetic::Scale => return Tag::Indexed(0),
+        let term = |operand, wide| (self.tag_of(step, operand, wide), operand);
+        match arithmetic {
+            Arithmetic::Other => Tag::None,
+            Arithmetic::Move => self.tag_of(step, first, true),
+            Arithmetic::Scale => Tag::Indexed(0),
             Arithmetic::Add { wide, scaled: false } => {
-                (wide, [first, third.or(second)].map(|it| (self.tag_of(step, it, wide), it)))
+                sum(step, wide, [first, third.or(second)].map(|it| term(it, wide)))
             }
             Arithmetic::Add { wide, scaled: true } => {
-                (wide, [(Tag::Indexed(0), None), (self.tag_of(step, third, wide), third)])
+                sum(step, wide, [(Tag::Indexed(0), None), term(third, wide)])
             }
-        };
-        match terms {
-            [(Tag::Pointer(_), _), (Tag::Pointer(_), _)] => Tag::Pointer(None),
-            [(pointer @ Tag::Pointer(_), _), _] | [_, (pointer @ Tag::Pointer(_), _)] if wide => {
-                pointer
+            Arithmetic::AddThree => {
+                let mut terms = [first, second, third].map(|it| term(it, false));
+                terms.sort_by_key(|(tag, _)| !matches!(tag, Tag::Indexed(_)));
+                sum(step, false, [(sum(step, false, [terms[0], terms[1]]), None), terms[2]])
             }
-            [(Tag::Indexed(a), _), (Tag::Indexed(b), _)] => Tag::Indexed(a.wrapping_add(b)),
-            [(Tag::Indexed(base), _), (_, other)] | [(_, other), (Tag::Indexed(base), _)] => {
-                uniform(step, other)
-                    .map_or(Tag::None, |value| Tag::Indexed(base.wrapping_add(value)))
-            }
-            _ => Tag::None,
         }
     }
 
@@ -125,11 +123,30 @@ impl Pointers {
             return Tag::None;
         };
         match self.tag(register, lanes) {
-            Tag::None if wide && register.plus(1).read(step.wave.registers(), lane) == APERTURE => {
+            Tag::None | Tag::Offset(_)
+                if wide && register.plus(1).read(step.wave.registers(), lane) == APERTURE =>
+            {
                 Tag::Pointer(uniform(step, operand))
             }
             tag => tag,
         }
+    }
+}
+
+fn sum(step: &Step, wide: bool, terms: [(Tag, Option<Operand>); 2]) -> Tag {
+    match terms {
+        [(Tag::Pointer(_), _), (Tag::Pointer(_), _)] => Tag::Pointer(None),
+        [(pointer @ Tag::Pointer(_), _), _] | [_, (pointer @ Tag::Pointer(_), _)] if wide => {
+            pointer
+        }
+        [(Tag::Indexed(a), _), (Tag::Indexed(b), _)] => Tag::Indexed(a.wrapping_add(b)),
+        [(Tag::Indexed(base), _), (_, other)] | [(_, other), (Tag::Indexed(base), _)] => {
+            uniform(step, other).map_or(Tag::None, |value| Tag::Indexed(base.wrapping_add(value)))
+        }
+        [(_, Some(constant)), _] if !wide && Register::of(Some(constant)).is_none() => {
+            uniform(step, Some(constant)).map_or(Tag::None, Tag::Offset)
+        }
+        _ => Tag::None,
     }
 }
 

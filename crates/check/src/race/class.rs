@@ -86,6 +86,8 @@ pub struct Facts {
     /// Whether it is a fence that reaches beyond the work-group.
     pub is_wide_fence: bool,
     is_atomic: OnceCell<bool>,
+    is_relaxed_call: OnceCell<bool>,
+    is_fence: OnceCell<bool>,
 }
 
 impl Facts {
@@ -113,6 +115,8 @@ impl Facts {
             acquires,
             is_wide_fence: acquires || has(&["buffer_wbl2", "global_wb"]),
             is_atomic: OnceCell::new(),
+            is_relaxed_call: OnceCell::new(),
+            is_fence: OnceCell::new(),
         }
     }
 }
@@ -124,15 +128,40 @@ fn is_zero(now: &Now, access: &MemoryAccess) -> bool {
     })
 }
 
+/// Whether an instruction's function or line has a word, whatever its case and underscores.
+fn mentions(now: &Now, word: &str, atlas: &Atlas) -> bool {
+    let mut code = atlas.source_at(now.spot.pc).into_iter();
+    code.any(|text| {
+        text.split("//").next().is_some_and(|it| it.replace('_', "").to_lowercase().contains(word))
+    })
+}
+
 #[cold]
 fn is_atomic(now: &Now, kind: Access, atlas: &Atlas) -> bool {
-    let word = if kind == Access::Read { "atomicload" } else { "atomicstore" };
-    let says_so = |text: &String| {
-        text.split("//")
-            .next()
-            .is_some_and(|code| code.replace('_', "").to_lowercase().contains(word))
-    };
-    atlas.source_at(now.spot.pc).iter().any(says_so) || kind == Access::Read && is_spin(now)
+    match kind {
+        Access::Read => mentions(now, "atomicload", atlas) || is_spin(now),
+        _ => mentions(now, "atomicstore", atlas),
+    }
+}
+
+/// Whether an update is in a real call of `atomicAdd` or its like, which are relaxed. Unoptimised
+/// code waits for every access, so there a wait is no sign of a fence.
+pub fn is_relaxed_call(now: &Now, atlas: &Atlas) -> bool {
+    now.calls.depth() > 0
+        && *now.site.race.is_relaxed_call.get_or_init(|| {
+            atlas
+                .function_at(now.spot.pc)
+                .strip_prefix("atomic")
+                .is_some_and(|it| it.starts_with(char::is_uppercase))
+        })
+}
+
+/// Whether the source asks for a wait.
+pub fn is_fence(now: &Now, atlas: &Atlas) -> bool {
+    *now.site
+        .race
+        .is_fence
+        .get_or_init(|| ["fence", "waitcnt"].iter().any(|it| mentions(now, it, atlas)))
 }
 
 /// The instructions from an address on, each with its own.

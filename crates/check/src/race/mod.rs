@@ -66,11 +66,19 @@ impl Races {
             synchronises: class == Class::Write && wave.synchronises,
             ..What::default()
         };
+        let is_relaxed = class.is_update() && class::is_relaxed_call(now, &log.atlas);
         // What is released through LDS stays in the group, whose waves share their cache.
-        let flushed = if access.space == Space::Global { wave.flushed(time) } else { time };
+        let flushed = match access.space {
+            Space::Global if is_relaxed => wave.fenced(time),
+            Space::Global => wave.flushed(time),
+            _ => time,
+        };
         let stamp =
             Stamp { who: wave.who, what, spot: now.spot, first: time, latest: time, flushed };
-        let listens = class == Class::Poll || class.is_update() && access.result.is_some();
+        let mut listens = class == Class::Poll || class.is_update() && access.result.is_some();
+        if is_relaxed && access.space == Space::Local {
+            (wave.unfenced_read, listens) = (Some(time), false);
+        }
 
         let mut changing = None;
         let mut is_unchanged = |range: Range<u64>| {
@@ -168,7 +176,10 @@ impl Races {
         synchronisation: Synchronisation,
         (wave, group): (&mut Wave, &mut Group),
     ) {
-        wave.synchronises |= now.site.race.is_wide_fence;
+        if now.site.race.is_wide_fence {
+            wave.synchronises = true;
+            wave.fence(group);
+        }
         if now.site.race.acquires {
             wave.acquire(now.step.time, group);
         } else if synchronisation == Synchronisation::Grid {

@@ -8,9 +8,10 @@ use isa::{Counter, Generation};
 use rustc_hash::{FxHashMap, FxHashSet};
 use sim::{Synchronisation, WaveView};
 
-use super::class::Class;
+use super::class::{Class, is_fence};
 use super::stamps::{Stamp, Who};
 use super::tasks::Tasks;
+use crate::atlas::Atlas;
 use crate::site::Now;
 
 /// A wave keeps this many releases apart, and older ones only as a time.
@@ -120,11 +121,14 @@ pub struct Wave {
     known: Group,
     /// The time of its oldest store to global memory that it has not waited for.
     unflushed: Option<u64>,
+    /// Likewise of its oldest since a fence, and of its latest relaxed read of LDS since one.
+    unfenced_store: Option<u64>,
+    pub unfenced_read: Option<u64>,
     /// When it last invalidated the cache, if that was since the last barrier.
     invalidated: Option<u64>,
     /// Whether it came to that barrier straight from an invalidation. AMD's grid barrier puts its
     /// fence there, before its atomics, and so the next barrier acquires what they have read.
-    is_fenced: bool,
+    is_invalidated: bool,
     pub synchronises: bool,
     /// The times of its latest plain access and of its latest atomic write. A stamp cannot serve
     /// again across an access of the other sort.
@@ -169,12 +173,28 @@ impl Wave {
         self.unflushed.unwrap_or(time)
     }
 
+    pub fn fenced(&self, time: u64) -> u64 {
+        self.unfenced_store.unwrap_or(time).min(self.flushed(time))
+    }
+
     pub fn note_store(&mut self, time: u64) {
         self.unflushed.get_or_insert(time);
+        self.unfenced_store.get_or_insert(time);
+    }
+
+    pub fn fence(&mut self, group: &mut Group) {
+        self.unfenced_store = None;
+        if let Some(time) = self.unfenced_read.take() {
+            self.hear_of_all(time, group);
+        }
     }
 
     #[inline(always)]
-    pub fn wait(&mut self, now: &Now) {
+    pub fn wait(&mut self, now: &Now, group: &mut Group, atlas: &Atlas) {
+        let is_unfenced = self.unfenced_store.or(self.unfenced_read).is_some();
+        if is_unfenced && !now.site.waits.waits.is_empty() && is_fence(now, atlas) {
+            self.fence(group);
+        }
         if self.unflushed.is_some() {
             let is_split = now.step.instruction.chip.generation > Generation::Gfx9;
             let counter = if is_split { Counter::Store } else { Counter::Load };
@@ -221,10 +241,11 @@ impl Wave {
                 self.who.phase = self.who.phase.saturating_add(1);
                 self.known.seen.join(&group.seen);
                 self.known.acquired.join(&group.acquired);
-                if self.is_fenced {
+                if self.is_invalidated {
                     self.known.acquired.join(&group.seen);
                 }
-                self.is_fenced = self.invalidated.take().is_some_and(|it| it > self.latest_plain);
+                self.is_invalidated =
+                    self.invalidated.take().is_some_and(|it| it > self.latest_plain);
             }
             Synchronisation::Grid => self.hear_of_all(time, group),
             Synchronisation::BarrierSignal | Synchronisation::Cache => {}

@@ -206,34 +206,43 @@ impl Tracker {
         {
             self.origins.report(origin, Sink::Atomic, now, lanes, log);
         }
-        // Setting and clearing bits is how part of a word is first written.
-        let is_masking = has(&["_or", "_and", "mskor"]);
         let mut unwritten = Vec::new();
-        for lane in access.lanes.iter().filter(|_| !is_masking) {
+        for lane in access.lanes.iter() {
             let range = Located::range(access, lane);
-            if memory.locate(&range, true).is_some_and(|piece| piece.range == range) {
-                unwritten.extend(
-                    self.byte(now, memory, lane, range.start, log)
-                        .map(|stain| (lane, range, stain.origin)),
-                );
+            if memory.locate(&range, true).is_none_or(|piece| piece.range != range) {
+                continue;
+            }
+            let operand =
+                words(access, access.data).map(|(it, _)| it.read(now.step.wave.registers(), lane));
+            // The bits that it sets or clears no longer depend on what was there.
+            let left = operand.flat_map(u32::to_le_bytes).map(|byte| match () {
+                () if has(&["_or_"]) || name.ends_with("_or") => !byte,
+                () if has(&["_and"]) => byte,
+                () => u8::MAX,
+            });
+            for (address, left) in range.zip(left) {
+                let stain =
+                    self.byte(now, memory, lane, address, log).filter(|it| it.bits & left != 0);
+                unwritten
+                    .extend(stain.map(|it| (lane, address, Stain { bits: it.bits & left, ..it })));
             }
         }
         self.load(now, access, None, taints, log);
         write(access, located, memory);
-        let Some(&(.., origin)) = unwritten.first() else { return };
-        if let Memory::Global(_) = memory {
-            return self.origins.report(
-                origin,
-                Sink::Updated,
-                now,
-                unwritten.iter().map(|it| it.0).collect(),
-                log,
-            );
+        if let (Memory::Global(_), Some((.., stain))) = (&*memory, unwritten.first()) {
+            // Part of a word may be padding, or a neighbour that is not yet in use.
+            let by_lane = unwritten.chunk_by(|a, b| a.0 == b.0);
+            let lanes: LaneMask =
+                by_lane.filter(|it| it.len() == access.bytes as usize).map(|it| it[0].0).collect();
+            if !lanes.is_empty() {
+                self.origins.report(stain.origin, Sink::Updated, now, lanes, log);
+            }
+            return;
         }
         // A bin in LDS that nothing reads may hold anything.
-        for (lane, range, origin) in unwritten {
-            let stain = Stain { bits: u8::MAX, origin: self.origins.used(origin, now.spot) };
-            range.for_each(|address| leave(memory, address, lane, stain));
+        for (lane, address, stain) in unwritten {
+            let origin = self.origins.used(stain.origin, now.spot);
+            leave(memory, address, lane, Stain { origin, ..stain });
         }
     }
 }
