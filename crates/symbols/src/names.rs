@@ -164,7 +164,7 @@ pub fn canonical(name: &str) -> Cow<'_, str> {
         return if name == "unsigned" { "unsigned int" } else { name }.into();
     }
     let words: Vec<_> = tokens(name).map(|(_, token)| token).collect();
-    let words = move_qualifiers(&merge_integers(&words));
+    let words = unwrap_addresses(move_qualifiers(&merge_integers(&words)));
     let mut text = String::with_capacity(name.len());
     for (index, word) in words.iter().enumerate() {
         let previous = index.checked_sub(1).map_or("", |index| words[index]);
@@ -172,6 +172,7 @@ pub fn canonical(name: &str) -> Cow<'_, str> {
         let spaced = match previous {
             "," => true,
             ">" => starts_word || *word == ">",
+            "&" if index > 1 && matches!(words[index - 2], "<" | ",") => false,
             "*" | "&" | ")" => starts_word,
             _ if previous.starts_with("operator") && previous.ends_with('<') => *word == "<",
             _ => previous.ends_with(is_word) && starts_word,
@@ -187,6 +188,17 @@ pub fn canonical(name: &str) -> Cow<'_, str> {
         }
     }
     text.replace("(void)", "()").into()
+}
+
+/// gcc writes a template's argument `&name` as `(& name)`.
+fn unwrap_addresses(mut words: Vec<&str>) -> Vec<&str> {
+    while let Some(at) =
+        words.windows(5).position(|run| matches!(run, ["<" | ",", "(", "&", _, ")"]))
+    {
+        words.remove(at + 4);
+        words.remove(at + 1);
+    }
+    words
 }
 
 /// Respells each run of words such as `long unsigned int`.
@@ -265,6 +277,7 @@ mod tests {
         for (text, wanted) in [
             ("long unsigned int", "unsigned long"),
             ("long double", "long double"),
+            ("A<int, (& name)>", "A<int, &name>"),
             ("A<const char *,B<short int>>", "A<char const*, B<short> >"),
             (
                 "f(const std::pair<const int, unsigned> &)",

@@ -1,11 +1,12 @@
 //! Questions about types that arithmetic, calls and printing share.
 
 use machine::Space;
-use symbols::{Array, BaseOffset, FloatFormat, Kind, Method, Signature, Type};
+use symbols::{Array, BaseOffset, Field, FloatFormat, Kind, Method, Signature, Type};
 
 use crate::Builtin;
 use crate::float::Layout;
 use crate::print::Spelling;
+use crate::value::{Item, find_member};
 
 /// How deep any walk over members and bases goes, since broken debug information can be circular.
 pub const MAX_NESTING: usize = 64;
@@ -47,6 +48,18 @@ pub(crate) fn float_layout(ty: &Type) -> Option<Layout> {
             .map(|wrapper| wrapper.1),
         _ => None,
     }
+}
+
+/// The members `x`, `y`, `z` and `w` that it has, if it is `float2` or one of its kin.
+pub(crate) fn hip_vector_fields(ty: &Type) -> Option<Vec<Field>> {
+    ty.strip().name().filter(|name| name.starts_with("HIP_vector_type<") && name.ends_with('>'))?;
+    let field = |axis| {
+        let found = find_member(ty, axis).ok()??;
+        let Item::Field(field) = found.item else { return None };
+        Some(Field::new(axis, field.ty.clone(), found.fixed_offset()?))
+    };
+    Some(["x", "y", "z", "w"].into_iter().map_while(field).collect::<Vec<_>>())
+        .filter(|all| !all.is_empty())
 }
 
 /// Integers, characters, booleans and enumerations.

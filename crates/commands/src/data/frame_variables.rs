@@ -122,7 +122,7 @@ pub fn print_locals(session: &mut Session, focus: Focus, indent: usize) -> Resul
 }
 
 /// The expression after `-t`, which may be quoted and is empty without a `-t`, and the rest.
-pub(crate) fn take_type_pattern(text: &str) -> Result<(&str, &str)> {
+fn take_type_pattern(text: &str) -> Result<(&str, &str)> {
     let Some(text) =
         text.strip_prefix("-t").filter(|rest| rest.is_empty() || rest.starts_with(' '))
     else {
@@ -136,10 +136,32 @@ pub(crate) fn take_type_pattern(text: &str) -> Result<(&str, &str)> {
     }
 }
 
+/// What follows a command that lists symbols: `[FLAGS] [-t TYPE] [--] [NAME]`.
+pub(crate) struct Filter<'a> {
+    flags: [Options<'a>; 2],
+    pub type_name: &'a str,
+    pub name: &'a str,
+}
+
+impl<'a> Filter<'a> {
+    pub fn parse(flags: &[Dashed], text: &'a str) -> Result<Self> {
+        let (before, rest) = Options::take(flags, text)?;
+        if text[..text.len() - rest.len()].trim_end().ends_with("--") {
+            return Ok(Self { flags: [before, Options::default()], type_name: "", name: rest });
+        }
+        let (type_name, rest) = take_type_pattern(rest)?;
+        let (after, name) = Options::take_strictly(flags, rest)?;
+        Ok(Self { flags: [before, after], type_name, name })
+    }
+
+    pub fn is_on(&self, flag: &str) -> bool {
+        self.flags.iter().any(|flags| flags.is_on(flag))
+    }
+}
+
 fn list(session: &mut Session, text: &str, class: SymbolClass) -> Result {
-    let (before, text) = Options::take(&[Dashed::Flag("q")], text)?;
-    let (type_text, text) = take_type_pattern(text)?;
-    let (after, text) = Options::take_strictly(&[Dashed::Flag("q")], text)?;
+    let filter = Filter::parse(&[Dashed::Flag("q")], text)?;
+    let (text, type_text) = (filter.name, filter.type_name);
     let (name_pattern, type_pattern) = (words::basic_regex(text)?, words::basic_regex(type_text)?);
     if session.engine.selection().is_none() {
         bail!("No frame selected.");
@@ -151,7 +173,7 @@ fn list(session: &mut Session, text: &str, class: SymbolClass) -> Result {
         name_pattern.is_match(symbol.name())
             && type_pattern.is_match(&values::type_name(&symbol.ty(), language))
     });
-    if symbols.is_empty() && !before.is_on("q") && !after.is_on("q") {
+    if symbols.is_empty() && !filter.is_on("q") {
         let matching = if text.is_empty() && type_text.is_empty() { "" } else { "matching " };
         match class {
             _ if frame.block.is_none() => outln!(session, "No symbol table info available."),

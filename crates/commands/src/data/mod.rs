@@ -16,7 +16,7 @@ mod types;
 pub use convenience::add_functions;
 pub use display::show_displays;
 pub use examine::set_next_address;
-pub(crate) use frame_variables::take_type_pattern;
+pub(crate) use frame_variables::Filter;
 pub use frame_variables::{frame_arguments, frame_symbols, print_locals};
 pub use lanes::{LaneValue, lane_values};
 pub use print::format_printf;

@@ -104,14 +104,16 @@ pub fn expand_tilde(path: &str) -> String {
     }
 }
 
-/// A regular expression for names and source, in which `( ) { } |` are operators only after a `\`.
+/// A regular expression for names and source, in which `( ) { } | + ?` are operators only after a `\`.
 pub fn basic_regex(pattern: &str) -> Result<regex::Regex> {
     let (mut translated, mut rest) = (String::new(), pattern.chars());
     while let Some(c) = rest.next() {
         match (c, if c == '\\' { rest.next() } else { None }) {
-            ('(' | ')' | '{' | '}' | '|', _) => translated.extend(['\\', c]),
-            ('*' | '+' | '?', _) if translated.is_empty() => translated.extend(['\\', c]),
-            (_, Some(operator @ ('(' | ')' | '{' | '}' | '|'))) => translated.push(operator),
+            ('(' | ')' | '{' | '}' | '|' | '+' | '?', _) => translated.extend(['\\', c]),
+            ('*', _) if translated.is_empty() => translated.extend(['\\', c]),
+            (_, Some(operator @ ('(' | ')' | '{' | '}' | '|' | '+' | '?'))) => {
+                translated.push(operator)
+            }
             (_, escaped) => translated.extend([c].into_iter().chain(escaped)),
         }
     }

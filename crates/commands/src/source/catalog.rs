@@ -2,8 +2,8 @@
 
 use symbols::{Class as Kind, ElfSymbol, Language, Position, Symbol};
 
-use crate::data::take_type_pattern;
-use crate::{Class, Command, Dashed, Options, Result, Session, Shell, Style, outln, words};
+use crate::data::Filter;
+use crate::{Class, Command, Dashed, Result, Session, Shell, Style, outln, words};
 
 /// What to look for. An empty expression matches everything.
 pub struct Query<'a> {
@@ -84,14 +84,11 @@ pub fn matching_functions(session: &mut Session, name: &str) -> Result<Vec<Symbo
 }
 
 fn list(session: &mut Session, kind: Kind, plural: &str, arguments: &str) -> Result {
-    let known = [Dashed::Flag("q"), Dashed::Flag("n")];
-    let (before, rest) = Options::take(&known, arguments)?;
-    let (type_name, rest) = take_type_pattern(rest)?;
-    let (after, name) = Options::take(&known, rest)?;
-    let is_on = |flag| before.is_on(flag) || after.is_on(flag);
-    let includes_undescribed = kind != Kind::Type && !is_on("n");
+    let filter = Filter::parse(&[Dashed::Flag("q"), Dashed::Flag("n")], arguments)?;
+    let Filter { name, type_name, .. } = filter;
+    let includes_undescribed = kind != Kind::Type && !filter.is_on("n");
     let found = search_symbols(session, &Query { kind, name, type_name, includes_undescribed })?;
-    if !is_on("q") {
+    if !filter.is_on("q") {
         let typed = format!(" with type matching regular expression \"{type_name}\"");
         let typed = if type_name.is_empty() { "" } else { &typed };
         match name {

@@ -37,7 +37,11 @@ fn info_source(session: &mut Session, _: &str) -> Result {
             if lines.len() == 1 { "" } else { "s" }
         );
     }
-    if let Some(unit) = session.engine.program().compilation_of(&file) {
+    // A HIP file is compiled twice, and the frame says which is meant.
+    let function = session.engine.selected_frame().ok().and_then(|frame| frame.function);
+    let of_frame = function.map(|function| function.compilation());
+    let of_frame = of_frame.filter(|unit| unit.file.as_ref() == Some(&file));
+    if let Some(unit) = of_frame.or_else(|| session.engine.program().compilation_of(&file)) {
         outln!(session, "Source language is {}.", unit.language);
         outln!(
             session,

@@ -3,7 +3,7 @@
 use gimli::{DwAt, constants};
 use machine::Space;
 
-use super::{Attribute, Die, Pattern, members};
+use super::{Attribute, Die, Language, Pattern, members};
 use crate::elf::File;
 use crate::{
     Array, Enum, Enumerator, FloatFormat, Kind, Qualifiers, Record, RecordKind, Signature, Type,
@@ -157,7 +157,10 @@ impl<'a> TypeReader<'a> {
     pub(super) fn signature(&mut self, die: Die) -> Signature {
         let source = die.reference(constants::DW_AT_abstract_origin).unwrap_or(die);
         let mut signature = Signature {
-            returns: self.type_of(die),
+            returns: match die.unit.language() {
+                Language::Assembly => Type::new(Some("<unknown return type>"), 1, Kind::Unknown),
+                _ => self.type_of(die),
+            },
             parameters: Vec::new(),
             artificial: 0,
             is_variadic: false,

@@ -1,9 +1,10 @@
 //! Braces that give a record or an array its members, as in `set var point = {1, 2.5}`.
 
-use symbols::{Field, Kind, Type};
+use symbols::{Base, BaseOffset, Field, Kind, Type};
 
 use super::Evaluator;
 use crate::Value;
+use crate::classify::{has_vtable, hip_vector_fields};
 use crate::error::{Result, fail};
 use crate::parse::Node;
 use crate::value::{checked_size, overwrite_bits};
@@ -17,12 +18,17 @@ impl Evaluator<'_> {
                 .take(nodes.len())
                 .map(|index| Field::new("", array.element.clone(), index * array.element.size()))
                 .collect(),
-            Kind::Record(record) if record.members().bases.is_empty() => {
-                record.members().fields.clone()
-            }
+            Kind::Record(record) => hip_vector_fields(ty).unwrap_or_else(|| {
+                let members = record.members();
+                let base = |base: &Base| match base.offset {
+                    BaseOffset::Fixed(offset) => Some(Field::new("", base.ty.clone(), offset)),
+                    BaseOffset::Virtual(_) => None,
+                };
+                members.bases.iter().filter_map(base).chain(members.fields.clone()).collect()
+            }),
             _ => return self.value(node)?.fitted(self.cx, ty),
         };
-        if nodes.len() > fields.len() || fields.iter().any(|field| field.is_artificial) {
+        if nodes.len() > fields.len() || has_vtable(ty) {
             fail!("The braces do not match the members of `{}'.", ty.declaration(""));
         }
         let mut bytes = vec![0; checked_size(self.cx, ty)?];

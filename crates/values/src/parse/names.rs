@@ -170,7 +170,7 @@ impl Parser<'_> {
             Ok(Container::Type(ty))
         } else if let Some(function) = function() {
             Ok(Container::Function(function))
-        } else if name.contains('.') {
+        } else if !program.files_named(name).is_empty() {
             Ok(Container::File(name.into()))
         } else {
             Err(self.no_symbol(name))

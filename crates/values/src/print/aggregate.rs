@@ -108,12 +108,11 @@ impl Writer<'_> {
     }
 
     /// `float2` and its kin, without the classes and unions that implement them.
-    pub(super) fn hip_vector(&mut self, value: &Value, depth: usize) -> Result<()> {
-        let axes = ["x", "y", "z", "w"].map(|axis| (axis, value.member(self.cx, axis)));
+    pub(super) fn hip_vector(&mut self, value: &Value, axes: &[Field], depth: usize) -> Result<()> {
         self.put("{");
-        for (axis, part) in axes.into_iter().take_while(|(_, part)| part.is_ok()) {
-            self.put(&format!("{}{axis} = ", if axis == "x" { "" } else { ", " }));
-            self.inner(part, depth + 1)?;
+        for (index, axis) in axes.iter().enumerate() {
+            self.separate(index == 0, false, depth);
+            self.field(value, axis, depth + 1)?;
         }
         self.put("}");
         Ok(())

@@ -20,7 +20,7 @@ pub use strings::format_string_at;
 pub(crate) use text::Spelling;
 pub use types::{TypeOptions, declare, describe_type, short_type_name, type_name};
 
-use crate::classify::{as_array, float_layout, is_scalar, spelling};
+use crate::classify::{as_array, float_layout, hip_vector_fields, is_scalar, spelling};
 use crate::error::{Error, Result};
 use crate::{Context, Value, convenience, registers};
 
@@ -56,10 +56,6 @@ pub fn format_bare(cx: &mut dyn Context, value: &Value, options: &PrintOptions) 
 fn is_plain_string(pointer: &Type) -> bool {
     let Kind::Pointer { target, .. } = pointer.unqualified().kind() else { return false };
     matches!(target.unqualified().name(), Some("char" | "wchar_t" | "char16_t" | "char32_t"))
-}
-
-fn is_hip_vector(ty: &Type) -> bool {
-    ty.name().is_some_and(|name| name.starts_with("HIP_vector_type<") && name.ends_with('>'))
 }
 
 impl<'a> Writer<'a> {
@@ -150,10 +146,10 @@ impl<'a> Writer<'a> {
                 self.put("{...}")
             }
             Kind::Array(array) => self.array(value, array, depth)?,
-            Kind::Record(_) if !self.options.raw && is_hip_vector(ty) => {
-                self.hip_vector(value, depth)?
-            }
-            Kind::Record(_) => self.record(value, depth, &mut Vec::new())?,
+            Kind::Record(_) => match hip_vector_fields(ty).filter(|_| !self.options.raw) {
+                Some(axes) => self.hip_vector(value, &axes, depth)?,
+                None => self.record(value, depth, &mut Vec::new())?,
+            },
             Kind::Complex(_) => {
                 let [real, imaginary] = value.complex_parts().expect("a complex number");
                 self.scalar(&real)?;

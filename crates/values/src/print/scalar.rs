@@ -154,6 +154,7 @@ impl Writer<'_> {
             }
             Format::Float => match (layout, size) {
                 (Some(layout), _) => layout.text(unsigned),
+                (_, 2) if self.options.padded => Layout::HALF.text(unsigned),
                 (_, 4) => Layout::SINGLE.text(unsigned),
                 (_, 8) => Layout::DOUBLE.text(unsigned),
                 _ => decimal(bits, is_signed(ty)),

@@ -116,6 +116,8 @@ output point
 output/x grid
 printf "%5.2f|%-4d|%s|%c|%#lx\n", point.x, base, line, line[0], ring.items[0]
 p "abc"[1]
+p (int)getpid() > 0
+p (long)strlen(line)
 p {1,2,3}
 p 10u - 11
 p -elements 2 -- grid"#,
