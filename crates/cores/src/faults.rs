@@ -7,8 +7,8 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use crate::elf::NoteKind;
 
-/// The type is the version.
-pub const FAULTS: NoteKind = ("wavedbg", 1);
+/// The type ends in the version. Binutils would take a small one for a note of the kernel's.
+pub const FAULTS: NoteKind = ("wavedbg", 0x5744_0001);
 const ACCESSES: [Access; 3] = [Access::Read, Access::Write, Access::ReadWrite];
 
 /// A wave, as its save area knows it: its queue, its packet's slot, its work-group and its number.

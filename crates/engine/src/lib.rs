@@ -37,6 +37,7 @@ pub use model::frame::{Backtrace, Frame, FrameId, FrameKind, Library, Place};
 pub use model::request::{Direction, Motion, Request, Start, StepUnit, Wake};
 pub use model::settings::{SchedulerLocking, Settings, SignalPolicy, Skip};
 pub use model::thread::{Focus, LaneState, Thread, ThreadId, ThreadKind, ThreadState, WorkItem};
+pub use target::Precision;
 
 #[derive(Default)]
 pub struct Engine {

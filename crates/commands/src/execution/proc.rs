@@ -28,12 +28,13 @@ pub(super) fn register(shell: &Shell) {
 }
 
 fn show(session: &Session, pid: &str, facts: &[Fact]) -> Result {
-    let pid = match (pid.parse::<i32>(), session.engine.pid()) {
-        (Ok(pid), _) => pid,
-        _ if !pid.is_empty() => bail!("Illegal process-id: {pid}."),
-        (_, Some(pid)) => pid,
-        (_, None) => bail!("No current process: you must name one."),
-    };
+    let pid =
+        match (pid.parse::<i32>(), session.engine.pid().filter(|_| session.engine.has_process())) {
+            (Ok(pid), _) => pid,
+            _ if !pid.is_empty() => bail!("Illegal process-id: {pid}."),
+            (_, Some(pid)) => pid,
+            (_, None) => bail!("No current process: you must name one."),
+        };
     outln!(session, "process {pid}");
     facts.iter().try_for_each(|fact| fact(session, &format!("/proc/{pid}")))
 }

@@ -88,7 +88,7 @@ fn run(session: &mut Session, arguments: &str, start: Start) -> Result {
     let Some(path) = session.engine.program_path().map(std::path::Path::to_owned) else {
         return Ok(session.engine.start(start, background)?);
     };
-    if session.engine.is_live() {
+    if session.engine.has_process() {
         let question =
             "The program being debugged has been started already.\nStart it from the beginning?";
         session.confirm(question, "Program not restarted.")?;
@@ -137,6 +137,7 @@ fn attach(session: &mut Session, arguments: &str) -> Result {
     let Some(pid) = arguments.parse::<i32>().ok().filter(|&pid| pid > 0) else {
         bail!("Illegal process-id: {arguments}.");
     };
+    session.engine.close_core()?;
     if session.engine.is_live() {
         if !session.query("A program is being debugged already.  Kill it?")? {
             bail!("Not killed.");
@@ -186,7 +187,7 @@ fn interrupt(session: &mut Session, arguments: &str) -> Result {
 }
 
 fn info_program(session: &mut Session, _: &str) -> Result {
-    if !session.engine.is_live() {
+    if !session.engine.has_process() {
         outln!(session, "The program being debugged is not being run.");
         return Ok(());
     }

@@ -59,7 +59,7 @@ fn locate(name: &str) -> PathBuf {
 fn file(session: &mut Session, arguments: &str) -> Result {
     // Symbols are always read as they are needed.
     let (_, arguments) = Options::take(&[Dashed::Flag("readnow")], arguments)?;
-    if session.engine.is_live() {
+    if session.engine.has_process() {
         let question =
             "A program is being debugged already.\nAre you sure you want to change the file?";
         session.confirm(question, "File not changed.")?;
@@ -136,7 +136,7 @@ fn info_files(session: &mut Session, _: &str) -> Result {
 
 fn quit(session: &mut Session, arguments: &str) -> Result {
     let status = if arguments.is_empty() { 0 } else { session.evaluate_integer(arguments)? };
-    if session.engine.is_live() {
+    if session.engine.has_process() {
         let fate = if session.engine.was_attached() { "detached" } else { "killed" };
         let inferior = crate::threads::describe_inferior(session);
         let question = format!(

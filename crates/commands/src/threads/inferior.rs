@@ -19,6 +19,7 @@ pub(super) fn register(shell: &Shell) {
 pub(crate) fn describe_inferior(session: &Session) -> String {
     match session.engine.pid() {
         _ if !session.engine.is_live() => "<null>".into(),
+        None if !session.engine.has_process() => "GPU core".into(),
         Some(pid) => format!("process {pid}"),
         None => "launch file".into(),
     }
@@ -41,7 +42,11 @@ fn info_inferiors(session: &mut Session, list: &str) -> Result {
         ("Executable", 17),
         ("", 0),
     ]);
-    let connection = if session.engine.is_live() { "1 (native)" } else { "" };
+    let connection = match (session.engine.has_process(), session.engine.is_live()) {
+        (true, _) => "1 (native)",
+        (false, true) => "1 (core)",
+        (false, false) => "",
+    };
     let (description, executable) =
         (describe_inferior(session), executable(session).unwrap_or_default());
     table.row(vec![

@@ -47,7 +47,7 @@ impl Hardware {
                     let wave = WaveId(api::event::WAVE.ask(api, event)?);
                     // A wave cannot be resumed before this.
                     acknowledge()?;
-                    unless_gone(self.absorb_stop(wave))?;
+                    unless_gone(self.absorb_stop(wave, kind == WAVE_COMMAND_TERMINATED))?;
                 }
                 CODE_OBJECT_LIST_UPDATED => {
                     self.process.unseen.push(event);
@@ -76,7 +76,7 @@ impl Hardware {
         }
     }
 
-    fn warn(&mut self, text: &str) {
+    pub(super) fn warn(&mut self, text: &str) {
         self.events.push_back(GpuEvent::Warning(text.into()));
     }
 }

@@ -130,8 +130,8 @@ impl Hardware {
     /// but a read nearby could not be told from the real thing.
     pub(super) fn watch(&mut self, id: WatchId, watch: Watch) -> Result<()> {
         const STORES_AND_ATOMICS: u32 = 2;
-        let Address { space, offset: address } = watch.address.resolve_generic();
-        if space != Space::Global || watch.access != Access::Write {
+        let address = watch.address.offset;
+        if watch.access != Access::Write {
             return Err(Error::NoWatchSlot);
         }
         let (api, mut handles) = (self.api, Vec::new());

@@ -18,7 +18,7 @@ use std::rc::Rc;
 use machine::gpu::{
     Agent, Dispatch, DispatchId, Lane, Queue, Resume, Watch, WatchId, Wave, WaveId,
 };
-use machine::{Address, Register};
+use machine::{Address, Register, Space};
 use target::{Error, Gpu, GpuEvent, Host, Precision, Result};
 
 use self::code::{Breakpoint, Code};
@@ -291,7 +291,12 @@ impl Gpu for Hardware {
 
     fn insert_watch(&mut self, id: WatchId, watch: Watch) -> Result<()> {
         self.prepare_change()?;
-        self.watch(id, watch)
+        if watch.address.resolve_generic().space != Space::Global {
+            return Err(Error::NoWatchSlot);
+        }
+        self.watch(id, watch).inspect_err(|_| {
+            self.warn("The GPU can watch only writes, in four places. This watchpoint sees only the host.")
+        })
     }
 
     fn remove_watch(&mut self, id: WatchId) -> Result<()> {
@@ -308,7 +313,8 @@ impl Gpu for Hardware {
     }
 
     fn detach(mut self: Box<Self>) -> Result<()> {
-        self.disconnect()
+        let handed_over = if self.is_core() { Ok(()) } else { self.hand_over_faults() };
+        self.disconnect().and(handed_over)
     }
 }
 

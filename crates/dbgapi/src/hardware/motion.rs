@@ -36,6 +36,8 @@ pub struct Motion {
     /// The breakpoint whose instruction it has yet to execute.
     due_to_pass: Option<u64>,
     passing: Option<Passing>,
+    /// What it is stopped at.
+    fault: Option<Signal>,
 }
 
 enum Passing {
@@ -78,7 +80,6 @@ impl Hardware {
             if !self.process.waves.values().any(|known| known.motion.is_stopping) {
                 return Ok(());
             }
-            self.hold_queues(false)?;
             if !self.wait_for_event(PATIENCE_SECONDS) {
                 self.process.waves.values_mut().for_each(|known| known.motion.is_stopping = false);
                 return Err(Error::Refused("The GPU's waves do not stop.".into()));
@@ -122,12 +123,13 @@ impl Hardware {
         let is_stepped = passing.is_some() || (resume.step && exceptions == 0);
         let Known { motion, kernel, .. } = self.known(wave)?;
         kernel.has_run.set(true);
+        motion.fault = None;
         (motion.is_stopped, motion.step, motion.passing) = (false, resume.step, passing);
         (api.wave_resume)(wave.0, is_stepped.into(), exceptions).check()
     }
 
-    /// A wave has stopped, or has ended before it did as it was asked.
-    pub(super) fn absorb_stop(&mut self, wave: WaveId) -> Result<()> {
+    /// A wave has stopped or ended. `is_cancelled` is whether that was before it did as it was asked.
+    pub(super) fn absorb_stop(&mut self, wave: WaveId, is_cancelled: bool) -> Result<()> {
         const STOPPED: u32 = 3;
         let state = api::wave::STATE.ask(self.api, wave.0);
         let Motion { is_stopping, step, due_to_pass, passing, .. } =
@@ -154,11 +156,30 @@ impl Hardware {
         self.known(wave)?.motion = Motion { is_stopped: true, due_to_pass, ..Motion::default() };
         let reason = self.reason_of(wave, reasons)?;
         match reason.or((step && reasons & SINGLE_STEP != 0).then_some(StopReason::Step)) {
-            Some(reason) => self.events.push_back(GpuEvent::Stopped { wave, reason }),
+            Some(reason) => {
+                if let StopReason::Fault(fault) = &reason {
+                    self.known(wave)?.motion.fault = Some(fault.signal());
+                }
+                self.events.push_back(GpuEvent::Stopped { wave, reason });
+            }
             None if is_stopping || self.is_core() => {}
+            // Its queue has failed, so trying again would lead nowhere.
+            None if is_cancelled => {
+                self.events.push_back(GpuEvent::Stopped { wave, reason: StopReason::Step })
+            }
             None => self.resume_wave(wave, Resume { step, ..Resume::default() })?,
         }
         Ok(())
+    }
+
+    /// The library would leave such waves halted, and the program waiting for them.
+    pub(super) fn hand_over_faults(&mut self) -> Result<()> {
+        let with_signal = |(&wave, known): (&WaveId, &Known)| {
+            let signal = known.motion.fault.filter(|&signal| signal != Signal::TRAP)?;
+            Some((wave, Resume { signal: Some(signal), ..Resume::default() }))
+        };
+        let faulty: Vec<_> = self.process.waves.iter().filter_map(with_signal).collect();
+        self.resume(&faulty)
     }
 
     fn put_trap_back(&mut self, address: u64) -> Result<()> {

@@ -59,8 +59,9 @@ fn show(call: &mut Call) -> Result<Fields> {
     if !setting.name().starts_with("amdgpu ") {
         return Ok(fields);
     }
-    // These are in force only while there is a process.
-    let is_effective = setting.value(call.session).is_on() && call.session.engine.is_live();
+    let is_memory = setting.name().ends_with("memory");
+    let what = if is_memory { engine::Precision::Memory } else { engine::Precision::Arithmetic };
+    let is_effective = call.session.engine.is_precise(what);
     Ok(fields
         .text("verbose", setting.describe(call.session) + "\n")
         .text("effective-value", SettingValue::Boolean(is_effective)))

@@ -83,6 +83,34 @@ fn what_needs_the_simulator_says_how_to_get_it() {
 }
 
 #[test]
+fn an_arithmetic_exception_stops_a_wave_and_detaching_hands_it_to_the_runtime() {
+    let source = r#"
+        #include <hip/hip_runtime.h>
+        __global__ void divide(float *out, float zero) { *out = __builtin_amdgcn_rcpf(zero); }
+        int main() { float *out; hipMalloc(&out, 4); divide<<<1, 1>>>(out, 0); return hipDeviceSynchronize(); }"#;
+    let program =
+        Build::from_text(Compiler::HipClang22, "divide.hip", source).arch("gfx90a").compile();
+    let commands = [
+        "tbreak divide",
+        "run",
+        "rwatch *out",
+        "stepi",
+        "delete",
+        "set var $mode = $mode | 1 << 14",
+        "continue",
+        "detach",
+    ];
+    let session = on_machine("gfx90a", |it| debugger(it).batch(&program, &commands));
+    session.assert_prints(&[
+        "received signal SIGFPE",
+        "precise ALU exception reporting is not enabled",
+    ]);
+    for message in ["This watchpoint sees only the host.", "GPU fault: arithmetic exception"] {
+        assert!(session.stderr.contains(message), "{}", session.stderr);
+    }
+}
+
+#[test]
 fn without_the_library_the_simulator_is_the_default() {
     let commands = ["show device", "set device hardware", "run"];
     let session = on_machine("gfx90a", |it| {

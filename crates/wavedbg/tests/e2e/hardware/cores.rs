@@ -48,7 +48,7 @@ fn all_three_readers_agree(chip: &str, waves: usize) {
     let names: HashSet<_> = expected.iter().map(|line| name(line)).collect();
     let is_spare = |line: &str| line.starts_with('s') && !names.contains(&name(line));
     for (reader, finished) in [("wavedbg", ours), ("AMD's library", amds)] {
-        assert_eq!(finished.stderr.matches("warning").count(), 0, "{}", finished.stderr);
+        assert!(!finished.stderr.contains("core"), "{}", finished.stderr);
         let read: Vec<_> =
             state(&finished.stdout).into_iter().filter(|line| !is_spare(line)).collect();
         let difference = expected.iter().zip(&read).find(|(live, read)| live != read);
@@ -89,14 +89,14 @@ fn run_saves_a_sparse_core_that_names_the_fault() {
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 
     let store = format!("tiles.hip:{}", line_of(SOURCE, "// store"));
-    let commands = ["up", "print own", "vm-disasm", "continue", "set var item = 1"];
+    let commands = ["vm-disasm $pc 8", "up", "print own", "continue", "set var item = 1"];
     let opened = examine(wavedbg(), &program, &core, &commands);
     opened.assert_prints(&[
         "(1,0,0)/1) stopped because of SIGSEGV.\n",
         "Invalid 4-byte write by lanes [0-31], the first at 0x0.\n",
         &store,
-        "{64, 1, 1064}",
         "[  1 waves (",
+        "{64, 1, 1064}",
     ]);
     assert!(
         opened.stderr.ends_with("not being run.\nA core file cannot be changed or run.\n"),

@@ -42,7 +42,7 @@ fn a_core_that_is_cut_off_shows_what_it_has() {
     open(folder.path(), &core).assert_prints(&["mean (", "in blur (", "$1 = 0\n", "$2 = 1\n"]);
 
     let cut = open(folder.path(), &core[..added_memory(&core).end]);
-    cut.assert_prints(&["mean (", "in blur (", "$1 = 0\n", "(1,0,0)/0"]);
+    cut.assert_prints(&["mean (", "in blur (", "$1 = 0\n", "(0,0,0)/1"]);
     for message in ["is cut off after", "Cannot access memory at address"] {
         assert!(cut.stderr.contains(message), "{}", cut.stderr);
     }
