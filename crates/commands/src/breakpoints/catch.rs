@@ -5,7 +5,7 @@ use machine::Signal;
 use syscalls::Sysno;
 
 use super::{command, create};
-use crate::{Class, Command, Result, Session, Shell, bail, words};
+use crate::{Class, Command, Completions, Result, Session, Shell, bail, words};
 
 /// Makes an event out of the regular expression that narrows it.
 type Event = fn(Option<String>) -> Catch;
@@ -32,12 +32,27 @@ const EVENTS: [(Event, &str); 10] = [
     (|_| Catch::Nan, "a GPU instruction makes a NaN out of numbers"),
 ];
 
-/// Makes an event out of the names and numbers that narrow it.
-type Listed = fn(&str) -> Result<Catch>;
+/// An event that names and numbers narrow.
+struct Listed {
+    kind: &'static str,
+    event: fn(&str) -> Result<Catch>,
+    names: fn() -> Vec<String>,
+    when: &'static str,
+}
 
-const LISTS: [(&str, Listed, &str); 2] = [
-    ("signal", signals, "the program gets a signal; only \"all\" includes SIGINT and SIGTRAP"),
-    ("syscall", system_calls, "a system call begins or returns"),
+const LISTS: [Listed; 2] = [
+    Listed {
+        kind: "signal",
+        event: signals,
+        names: || Signal::all().map(|signal| signal.to_string()).collect(),
+        when: "the program gets a signal; only \"all\" includes SIGINT and SIGTRAP",
+    },
+    Listed {
+        kind: "syscall",
+        event: system_calls,
+        names: || Sysno::iter().map(|known| known.name().into()).collect(),
+        when: "a system call begins or returns",
+    },
 ];
 
 pub(super) fn register(shell: &Shell) {
@@ -58,7 +73,7 @@ pub(super) fn register(shell: &Shell) {
                 &help,
             ));
         }
-        for (kind, event, when) in LISTS {
+        for Listed { kind, event, names, when } in LISTS {
             let help = format!(
                 "Stop when {when}.\nUsage: {prefix} {kind} [NAME | NUMBER]... [if CONDITION]"
             );
@@ -66,7 +81,8 @@ pub(super) fn register(shell: &Shell) {
                 let (list, clauses) = create::split_clauses(text);
                 add(session, event(list)?, clauses, disposition)
             };
-            shell.add(command(&format!("{prefix} {kind}"), handler, &help));
+            let complete = move |_: &mut Session, text: &str| Completions::last_word(text, names());
+            shell.add(command(&format!("{prefix} {kind}"), handler, &help).completer(complete));
         }
     }
 }
@@ -76,7 +92,7 @@ fn signals(list: &str) -> Result<Catch> {
         (Some(signal), _) => Ok(signal),
         (None, Ok(number)) => crate::execution::numbered_signal(number),
         _ if word == "all" => bail!("'all' cannot be caught with other signals"),
-        _ => bail!("Unknown signal {word}"),
+        _ => bail!("Unknown signal name '{word}'."),
     };
     Ok(Catch::Signals(match list {
         "all" => Signal::all().collect(),

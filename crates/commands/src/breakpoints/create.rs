@@ -307,7 +307,9 @@ pub fn mention(session: &mut Session, breakpoint: &Breakpoint) {
             );
         }
         BreakpointKind::Catch(event) => {
-            let kind = if temporary { "Temporary catchpoint" } else { "Catchpoint" };
+            // GDB makes the difference only for exceptions.
+            let says_temporary = temporary && matches!(event, engine::Catch::Exception(..));
+            let kind = if says_temporary { "Temporary catchpoint" } else { "Catchpoint" };
             outln!(session, "{kind} {id} ({})", catch::summary(event));
         }
     }
@@ -328,7 +330,9 @@ fn whereabouts(session: &Session, breakpoint: &Breakpoint, location: &str) -> St
                 source.line
             )
         }
-        (Some(_), count) => format!(" at {address}: {location}. ({count} locations)"),
+        (Some(_), count) => {
+            format!(" at {address}: {}. ({count} locations)", location.replace('\'', ""))
+        }
     }
 }
 

@@ -54,6 +54,8 @@ pub(super) fn register(shell: &Shell) {
             &help("there are no remote targets"),
         )
         .shows("Timeout limit to wait for target to respond is {}."),
+        choice("multiple-symbols", &["all"], "a name that several functions have means them all")
+            .shows("How the debugger handles ambiguities in expressions is \"{}\"."),
         switch("verbose", false, "there is no more to say").shows("Verbosity is {}."),
     ];
     settings.into_iter().for_each(|setting| shell.add_setting(setting));

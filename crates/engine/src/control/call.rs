@@ -308,10 +308,15 @@ impl Engine {
     pub(super) fn drop_popped_calls(&mut self, thread: ThreadId) -> Result<()> {
         let (pc, stack_pointer) = (self.pc(thread)?, self.stack_pointer(thread)?);
         let calls = &mut self.threads.get_mut(thread)?.calls;
-        calls.retain(|call| call.stack_pointer >= stack_pointer);
+        let kept = calls.iter().take_while(|call| call.stack_pointer >= stack_pointer).count();
+        let is_back_before_call =
+            calls.get(kept).is_some_and(|it| it.unwound.return_address == Some(pc));
+        if is_back_before_call {
+            return self.leave_call(thread, kept + 1);
+        }
+        calls.truncate(kept);
         if calls.last().is_some_and(|call| call.return_address == pc) {
-            let depth = calls.len();
-            self.leave_call(thread, depth)?;
+            self.leave_call(thread, kept)?;
         }
         Ok(())
     }

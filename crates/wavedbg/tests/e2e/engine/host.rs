@@ -173,6 +173,12 @@ fn a_call_that_stops_can_be_finished_or_unwound() {
 }
 
 #[test]
+fn returning_from_a_called_function_leaves_the_thread_as_it_was() {
+    let session = debug(&["break walk", "run", "print crash()", "up", "return", "continue"]);
+    session.assert_prints(&["SIGSEGV", "<function called from gdb>", "exited with code 044]"]);
+}
+
+#[test]
 fn exceptions_and_long_jumps_are_followed() {
     debug(&[&at("break", "throws"), "run escapes", "next"])
         .assert_prints(&["counter = failure.code;"]);
