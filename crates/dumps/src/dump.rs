@@ -139,6 +139,8 @@ pub(crate) struct Collector {
     slots: HashMap<Slot, (usize, Format, u64)>,
     /// Counts the files and folders that were named.
     input: usize,
+    /// Whether the last of those has told of a wave.
+    pub has_wave: bool,
     overflowed: bool,
 }
 
@@ -149,10 +151,12 @@ fn shortened(text: &str) -> String {
 impl Collector {
     pub fn begin_input(&mut self) {
         self.input += 1;
+        self.has_wave = false;
     }
 
     pub fn add_wave(&mut self, wave: Wave) {
         let Wave { format, mut stand, name, slot, fetched } = wave;
+        self.has_wave = true;
         self.dump.formats.insert(format);
         if let Some(slot) = slot {
             let known = self.slots.get(&slot).copied();
@@ -181,6 +185,7 @@ impl Collector {
     }
 
     pub fn add_waves(&mut self, stand: Stand, waves: u64, name: Option<String>, fetched: Vec<u32>) {
+        self.has_wave = true;
         if self.groups.len() == GROUP_LIMIT && !self.groups.contains_key(&stand) {
             self.overflowed = true;
             return;

@@ -45,7 +45,8 @@ pub struct Reader(Collector);
 
 impl Reader {
     /// Adds a text file, the folder of a Mesa hang report, or for `-` the standard input.
-    pub fn add_path(&mut self, path: &Path) -> Result<(), Error> {
+    /// Says whether it has a wave.
+    pub fn add_path(&mut self, path: &Path) -> Result<bool, Error> {
         let mut files = vec![path.to_owned()];
         if path.is_dir() {
             files =
@@ -61,7 +62,8 @@ impl Reader {
                 _ => File::open(&path).and_then(|mut file| self.add(&mut file)),
             };
             added.map_err(|source| Error::Unreadable { path, source })
-        })
+        })?;
+        Ok(self.0.has_wave)
     }
 
     /// Adds more of the same report.

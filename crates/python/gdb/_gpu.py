@@ -151,6 +151,8 @@ def lane_values(expression: str, inactive: bool = False) -> dict[int, Value]:
 
 def to_numpy(value: Value, count: int | None) -> Any:
     numpy = importlib.import_module("numpy")
+    if count is not None and count < 0:
+        raise ValueError("The count must not be negative.")
     shape = value.type.strip_typedefs()
     if shape.code == c.TYPE_CODE_PTR and count is not None:
         element = shape.target()

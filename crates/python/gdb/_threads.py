@@ -91,6 +91,9 @@ class InferiorThread:
     def is_exited(self) -> bool:
         return not self.is_valid()
 
+    def __repr__(self) -> str:
+        return f"<gdb.{type(self).__name__} {self.num}>"
+
 
 class TargetConnection:
     """How the debugger reaches the process."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 import operator
 import struct
 from collections.abc import Callable
@@ -42,12 +43,13 @@ def operand(thing: object) -> dict[str, Any]:
         return {"text": thing._pointer.string(length=thing.length)}
     if isinstance(thing, bool):
         return {"bool": thing}
-    if isinstance(thing, int):
+    if isinstance(thing, numbers.Integral):
+        thing = int(thing)
         if not -(2**63) <= thing < 2**64:
             raise OverflowError("int too big to convert")
         return {"signed" if thing < 2**63 else "unsigned": thing}
-    if isinstance(thing, float):
-        return {"float": struct.unpack("Q", struct.pack("d", thing))[0]}
+    if isinstance(thing, numbers.Real):
+        return {"float": struct.unpack("Q", struct.pack("d", float(thing)))[0]}
     if isinstance(thing, str):
         return {"text": thing}
     raise TypeError(f"Could not convert Python object: {thing!r}.")
@@ -203,6 +205,9 @@ class Value(Handle):
 
     def __str__(self) -> str:
         return self.format_string()
+
+    def __repr__(self) -> str:
+        return "<gdb.Value, not yet read>" if self.is_lazy else f"<gdb.Value {self}>"
 
     def __bool__(self) -> bool:
         return bool(self._ask("truth"))

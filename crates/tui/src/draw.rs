@@ -109,7 +109,7 @@ fn lane_grid(view: &View) -> Paragraph<'_> {
 /// A column for each lane that fits, around the current one.
 fn watches(view: &View, area: Rect) -> Table<'_> {
     let name_width =
-        view.watches.iter().map(|it| it.expression.chars().count()).max().unwrap_or(0).min(24);
+        view.watches.iter().map(|it| it.expression.chars().count()).max().unwrap_or(0).clamp(4, 24);
     let room = usize::from(area.width).saturating_sub(name_width + 3);
     let widest = view
         .watches
@@ -128,9 +128,8 @@ fn watches(view: &View, area: Rect) -> Table<'_> {
         Row::new(std::iter::once(name.to_owned().bold()).chain(cells))
     };
     let rows = view.watches.iter().map(|it| row(&it.expression, &|lane| it.texts[lane].clone()));
-    let widths = std::iter::once(name_width.max(4))
-        .chain(std::iter::repeat_n(width, count))
-        .map(|it| it as u16);
+    let widths =
+        std::iter::once(name_width).chain(std::iter::repeat_n(width, count)).map(|it| it as u16);
     let table = Table::new(rows, widths).block(Block::bordered().title("Values"));
     if view.lanes.is_empty() {
         table
@@ -167,4 +166,25 @@ fn command_window(frame: &mut Frame, console: &Console, area: Rect) {
         frame.set_cursor_position((area.x + (column % width) as u16, area.y + row as u16));
     }
     frame.render_widget(Paragraph::new(rows), area);
+}
+
+#[cfg(test)]
+mod tests {
+    use ratatui::buffer::Buffer;
+    use ratatui::widgets::Widget;
+
+    use super::*;
+    use crate::view::Watch;
+
+    #[test]
+    fn no_width_cuts_a_value_short() {
+        let watches = vec![Watch { expression: "v".into(), texts: vec!["288".into(); 64] }];
+        let view = View { lanes: vec![LaneState::Active; 64], watches, ..View::default() };
+        for width in 20..200 {
+            let mut buffer = Buffer::empty(Rect::new(0, 0, width, 4));
+            super::watches(&view, buffer.area).render(buffer.area, &mut buffer);
+            let row: String = (1..width - 1).map(|column| buffer[(column, 2)].symbol()).collect();
+            assert!(row.split_whitespace().skip(1).all(|value| value == "288"), "{row}");
+        }
+    }
 }

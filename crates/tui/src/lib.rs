@@ -51,12 +51,22 @@ pub fn register(shell: &Shell) {
         "Stop showing an expression, or all of them.\nUsage: tui unwatch [EXPRESSION]",
     );
     add("layout src", |session, _| lay_out(session, Layout::Source), "Show the source.");
+    add("layout next", next_layout, "Show the next of the source, the disassembly and both.");
     add("layout asm", |session, _| lay_out(session, Layout::Assembly), "Show the disassembly.");
     add(
         "layout split",
         |session, _| lay_out(session, Layout::Split),
         "Show the source and the disassembly.",
     );
+}
+
+fn next_layout(session: &mut Session, _: &str) -> Result {
+    let next = match session.shell.state::<Choices>().borrow().layout {
+        Layout::Source => Layout::Assembly,
+        Layout::Assembly => Layout::Split,
+        Layout::Split => Layout::Source,
+    };
+    lay_out(session, next)
 }
 
 /// Returns only when the user leaves the interface.

@@ -27,7 +27,12 @@ pub(super) fn vm_disasm(session: &mut Session, arguments: &str) -> Result {
     let Request { name_waves, offset, vmid, address: base, .. } = request;
     let start = base.wrapping_add(offset);
     let target = read::gpu_target(session, base)?.or_else(|| read::thread_target(session));
-    let Some(target) = target else { bail!("There is no GPU code at {base:#x}.") };
+    let is_host_code = session.engine.program().module_at(base).is_some_and(|it| {
+        !it.is_gpu() && it.sections().iter().any(|part| part.is_code && part.range.contains(&base))
+    });
+    let Some(target) = target.filter(|_| !is_host_code) else {
+        bail!("There is no GPU code at {base:#x}.")
+    };
     let size = match request.size {
         0 => {
             let module = session.engine.program().module_at(base);
@@ -84,7 +89,8 @@ fn parse(session: &mut Session, mut text: &str) -> Result<Request> {
         text = rest;
     }
     let (address, size) = split_size(text.trim());
-    if address.is_empty() {
+    let is_option = |word: &str| ["-bits", "-early-term", "-offset"].contains(&word);
+    if address.is_empty() || address.split_whitespace().any(is_option) {
         bail!("{USAGE}");
     }
     request.address = evaluate_address(session, address)?;

@@ -7,12 +7,15 @@ use std::path::{Path, PathBuf};
 /// Until it is filled, what was at its path is unchanged.
 pub struct Output {
     file: File,
+    /// Whether the program writes there too.
+    is_shared: bool,
     /// Its path, while it is a new and empty file of ours.
     unused: Option<PathBuf>,
 }
 
 impl Output {
     pub fn open(path: &Path) -> Result<Self> {
+        let path = if path == "-" { Path::new("/dev/stdout") } else { path };
         // Someone who takes `--json` for a switch gives us their program here.
         let mut magic = [0; 4];
         let is_program = path.is_file()
@@ -23,13 +26,14 @@ impl Output {
         if is_program {
             return Err(Error::other("it is a program; name a file for the report before it"));
         }
+        let is_shared = path == "/dev/stdout";
         let unused = path.symlink_metadata().is_err().then(|| path.into());
-        Ok(Self { file: File::options().append(true).create(true).open(path)?, unused })
+        Ok(Self { file: File::options().append(true).create(true).open(path)?, unused, is_shared })
     }
 
     pub fn fill(mut self, write: impl FnOnce(&File) -> Result<()>) -> Result<()> {
         self.unused = None;
-        if self.file.metadata()?.is_file() {
+        if self.file.metadata()?.is_file() && !self.is_shared {
             self.file.set_len(0)?;
         }
         write(&self.file)

@@ -95,7 +95,12 @@ fn parse(args: &[OsString]) -> Result<Option<Options>, Box<dyn Error>> {
 /// It is an error if they have no waves.
 pub fn read_dumps(paths: &[PathBuf]) -> Result<Dump, Box<dyn Error>> {
     let mut reader = Reader::default();
-    paths.iter().try_for_each(|path| reader.add_path(path))?;
+    let mut waveless = Vec::new();
+    for path in paths {
+        if !reader.add_path(path)? {
+            waveless.push(path);
+        }
+    }
     let dump = reader.finish()?;
     if dump.waves() == 0 {
         let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
@@ -106,5 +111,6 @@ pub fn read_dumps(paths: &[PathBuf]) -> Result<Dump, Box<dyn Error>> {
             [format!("no waves in {}. {why}", names.join(", "))].into_iter().chain(dump.notes);
         return Err(lines.collect::<Vec<_>>().join("\n").into());
     }
+    waveless.iter().for_each(|path| eprintln!("wavedbg: warning: no waves in {}", path.display()));
     Ok(dump)
 }

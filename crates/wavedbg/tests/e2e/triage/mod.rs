@@ -186,3 +186,10 @@ fn a_file_with_no_waves_says_so_and_fails() {
         assert!(run.status == 125 && run.stderr.contains(why), "{run:#?}");
     }
 }
+
+#[test]
+fn a_file_with_no_waves_is_named_among_others() {
+    let log = repository("tests/dumps/debug-agent.log");
+    let done = wavedbg().arg("triage").arg(log).arg("/dev/null").finish();
+    assert_eq!((done.status, &*done.stderr), (0, "wavedbg: warning: no waves in /dev/null\n"));
+}
