@@ -6,6 +6,7 @@ use machine::gpu::Fault;
 
 use super::sync::Sync;
 use super::system::System;
+use crate::observe::Synchronisation;
 use crate::transfer::{Permute, Scalar, ScalarTransfer, Transfer, slot_of};
 
 /// When a conditional branch is taken.
@@ -146,6 +147,17 @@ impl Action {
             DEALLOCATE_REGISTERS if is_recent => Some(Self::Nothing),
             _ => None,
         }
+    }
+
+    pub fn synchronisation(&self) -> Option<Synchronisation> {
+        Some(match self {
+            Self::Barrier => Synchronisation::Barrier,
+            Self::Rare(Rare::SignalBarrier { .. }) => Synchronisation::BarrierSignal,
+            Self::Rare(Rare::WaitForBarrier) => Synchronisation::BarrierWait,
+            Self::Rare(Rare::Sync(_)) => Synchronisation::Grid,
+            Self::Rare(Rare::Fence) => Synchronisation::Cache,
+            _ => return None,
+        })
     }
 
     /// Whether the next instruction in memory is never, or not at once, the next to run.

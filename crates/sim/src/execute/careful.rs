@@ -4,69 +4,100 @@ use machine::gpu::StopReason;
 
 use super::action::{Action, Rare};
 use super::code::{Code, Site, Source};
-use super::{Context, Exit};
-use crate::observe::{Observers, Step, Synchronisation, WaveView};
+use super::{Context, Exit, Outcome};
+use crate::observe::{Observer, Observers, Step, WaveView};
 use crate::transfer::MemoryAccess;
 
 impl Context<'_> {
-    pub(super) fn step(
+    pub(super) fn step(&mut self, code: &mut Code, source: &Source) -> Option<Exit> {
+        self.breakpoint(source).or_else(|| self.execute(code.site(self.wave.pc, source), false))
+    }
+
+    /// Runs a wave that is not waiting to the end of its turn.
+    pub(super) fn run_observed(
         &mut self,
         code: &mut Code,
         source: &Source,
-        observers: Option<&mut Observers>,
-    ) -> Option<Exit> {
-        let pc = self.wave.pc;
-        let may_break = !self.wave.control.over_breakpoint && !self.group.kernel().launch.internal;
-        if may_break && source.breakpoints.contains(&pc) {
-            return Some(Exit::Stopped(Box::new(StopReason::Breakpoint)));
+        limit: u64,
+        observers: &mut Observers,
+    ) -> Exit {
+        let tells_results = observers.list.iter().any(|each| each.sees_results());
+        while self.steps < limit {
+            if let Some(exit) = self.breakpoint(source) {
+                return exit;
+            }
+            let site = code.site(self.wave.pc, source);
+            if let Some(exit) = self.step_observed(site, observers, tells_results) {
+                return exit;
+            }
         }
-        let site = code.site(pc, source);
-        match observers {
-            Some(observers) => self.step_observed(site, observers),
-            None => self.execute(site, false),
-        }
+        Exit::TimeUp
     }
 
-    #[inline]
+    #[inline(always)]
+    fn breakpoint(&self, source: &Source) -> Option<Exit> {
+        let is_hit = !source.breakpoints.is_empty()
+            && !self.wave.control.over_breakpoint
+            && !self.group.kernel().launch.internal
+            && source.breakpoints.contains(&self.wave.pc);
+        is_hit.then(|| Exit::Stopped(Box::new(StopReason::Breakpoint)))
+    }
+
+    #[inline(always)]
     fn execute(&mut self, site: &Site, is_announced: bool) -> Option<Exit> {
-        let outcome = self.perform(&site.action, || site.next, 0);
-        let exit = self.conclude(outcome, self.wave.pc, site.next);
+        let pc = self.wave.pc;
+        // The common outcome has its own arms, so that it is never built and matched.
+        let exit = match &site.action {
+            Action::Nothing => self.conclude(Outcome::Next, pc, site.next),
+            Action::Alu(sequence) if self.wave.registers.mode.enabled().is_empty() => {
+                sequence.run(&mut self.wave.registers);
+                self.conclude(Outcome::Next, pc, site.next)
+            }
+            _ => self.execute_any(site),
+        };
         let (control, will_retry) =
             (&mut self.wave.control, matches!(exit, Some(Exit::Unprepared(_))));
         (control.over_breakpoint, control.announced) = (will_retry, will_retry && is_announced);
         exit
     }
 
-    fn step_observed(&mut self, site: &Site, observers: &mut Observers) -> Option<Exit> {
+    #[inline(never)]
+    fn execute_any(&mut self, site: &Site) -> Option<Exit> {
+        let outcome = self.perform(&site.action, || site.next, 0);
+        self.conclude(outcome, self.wave.pc, site.next)
+    }
+
+    #[inline(always)]
+    fn step_observed(
+        &mut self,
+        site: &Site,
+        observers: &mut Observers,
+        tells_results: bool,
+    ) -> Option<Exit> {
         let Observers { list, accesses } = observers;
         accesses.clear();
         match &site.action {
             Action::Transfer(transfer) => transfer.accesses(&self.wave.registers, accesses),
-            Action::ScalarTransfer(transfer) => {
-                accesses.push(transfer.access(&self.wave.registers))
-            }
+            Action::ScalarTransfer(transfer) => transfer.accesses(&self.wave.registers, accesses),
             _ => {}
         }
         let (pc, steps) = (self.wave.pc, self.steps);
         let Some(step) = self.view(pc, site, accesses) else { return self.execute(site, false) };
-        if !self.wave.control.announced {
-            // Every observer sees every step, whichever of them stops the wave.
-            let stop =
-                list.iter_mut().filter_map(|each| each.before(&step)).reduce(|first, _| first);
-            if let Some(reason) = stop {
-                let control = &mut self.wave.control;
-                (control.over_breakpoint, control.announced) = (true, true);
-                return Some(Exit::Stopped(Box::new(reason)));
-            }
+        if !self.wave.control.announced
+            && let Some(stop) = tell(list, |each| each.before(&step))
+        {
+            let control = &mut self.wave.control;
+            (control.over_breakpoint, control.announced) = (true, true);
+            return Some(stop);
         }
         let exit = self.execute(site, true);
-        if self.steps == steps || self.wave.held.is_some() {
+        let is_wanted = tells_results || site.synchronisation.is_some();
+        if !is_wanted || self.steps == steps || self.wave.held.is_some() {
             return exit;
         }
         let step = self.view(pc, site, accesses)?;
-        let stop = list.iter_mut().filter_map(|each| each.after(&step)).reduce(|first, _| first);
         // What ends a turn by itself writes no register and no memory, so has nothing to report.
-        exit.or(stop.map(|reason| Exit::Stopped(Box::new(reason))))
+        exit.or(tell(list, |each| each.after(&step)))
     }
 
     /// Tells observers that the instruction at `pc`, which had to wait, is done.
@@ -77,8 +108,7 @@ impl Context<'_> {
         observers: &mut Observers,
     ) -> Option<Exit> {
         let step = self.view(pc, code.site(pc, &self.source()), &[])?;
-        let stops = observers.list.iter_mut().filter_map(|each| each.after(&step));
-        stops.reduce(|first, _| first).map(|reason| Exit::Stopped(Box::new(reason)))
+        tell(&mut observers.list, |each| each.after(&step))
     }
 
     #[inline(always)]
@@ -88,16 +118,9 @@ impl Context<'_> {
         site: &'b Site,
         accesses: &'b [MemoryAccess],
     ) -> Option<Step<'b>> {
-        let (synchronisation, permute) = match &site.action {
-            Action::Barrier => (Some(Synchronisation::Barrier), None),
-            Action::Rare(Rare::SignalBarrier { .. }) => {
-                (Some(Synchronisation::BarrierSignal), None)
-            }
-            Action::Rare(Rare::WaitForBarrier) => (Some(Synchronisation::BarrierWait), None),
-            Action::Rare(Rare::Sync(_)) => (Some(Synchronisation::Grid), None),
-            Action::Rare(Rare::Fence) => (Some(Synchronisation::Cache), None),
-            Action::Rare(Rare::Permute(permute)) => (None, Some(permute)),
-            _ => (None, None),
+        let permute = match &site.action {
+            Action::Rare(Rare::Permute(permute)) => Some(permute),
+            _ => None,
         };
         Some(Step {
             wave: WaveView::new(self.wave, self.group, self.memory),
@@ -106,8 +129,24 @@ impl Context<'_> {
             site: site.number,
             time: self.clock + self.steps,
             accesses,
-            synchronisation,
+            synchronisation: site.synchronisation,
             permute,
         })
     }
+}
+
+/// Every observer is told, whichever of them is the first to stop the wave.
+#[inline(always)]
+fn tell(
+    observers: &mut [Box<dyn Observer>],
+    call: impl Fn(&mut dyn Observer) -> Option<StopReason>,
+) -> Option<Exit> {
+    let mut first = None;
+    for observer in observers {
+        if let Some(reason) = call(observer.as_mut()) {
+            std::hint::cold_path();
+            first.get_or_insert_with(|| Box::new(reason));
+        }
+    }
+    first.map(Exit::Stopped)
 }

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::action::{Action, Rare, is_group_fence};
 use crate::memory::Memory;
+use crate::observe::Synchronisation;
 
 /// The most instructions in a block.
 pub(crate) const LONGEST_BLOCK: u32 = 128;
@@ -19,6 +20,7 @@ pub(crate) struct Site {
     /// Absent where there is no valid instruction.
     pub instruction: Option<Instruction>,
     pub action: Action,
+    pub synchronisation: Option<Synchronisation>,
     pub next: u64,
     /// No other site of this thread has had it.
     pub number: usize,
@@ -164,7 +166,8 @@ impl Code {
         self.sites[usize::from(source.wave_size == 64)].get(pc, || {
             let (instruction, action, next) = source.decode(pc);
             self.sites_made += 1;
-            Site { instruction, action, next, number: self.sites_made - 1 }
+            let synchronisation = action.synchronisation();
+            Site { instruction, action, synchronisation, next, number: self.sites_made - 1 }
         })
     }
 

@@ -130,11 +130,13 @@ impl<'a> Context<'a> {
                 Some(Exit::TimeUp)
             } else if let Some(held) = self.wave.held {
                 self.release(held, code, observers.as_deref_mut())
-            } else if observers.is_some() || self.wave.control.over_breakpoint {
-                self.step(code, &source, observers.as_deref_mut())
+            } else if let Some(observers) = &mut observers {
+                return self.run_observed(code, &source, limit, observers);
+            } else if self.wave.control.over_breakpoint {
+                self.step(code, &source)
             } else {
                 match self.run_blocks(code, &source, length) {
-                    None => self.step(code, &source, None),
+                    None => self.step(code, &source),
                     Some(exit) => return exit,
                 }
             };

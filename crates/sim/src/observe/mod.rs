@@ -27,6 +27,12 @@ pub trait Observer: Any + Send {
         false
     }
 
+    /// Whether `after` is to be called for every instruction. If not, it is sure to be called only
+    /// for those that synchronise.
+    fn sees_results(&self) -> bool {
+        true
+    }
+
     fn runtime(&mut self, _event: &RuntimeEvent) {}
     fn dispatch_began(&mut self, _launch: &Launch) {}
     /// Also when it is aborted, and its waves then vanish without a word.

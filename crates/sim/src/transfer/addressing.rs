@@ -11,6 +11,22 @@ use super::{Addressing, Effect, MemoryAccess, Part, Transfer};
 impl Transfer {
     /// Appends what the instruction would touch, given these registers.
     pub fn accesses(&self, registers: &Registers, accesses: &mut Vec<MemoryAccess>) {
+        #[cfg(target_arch = "x86_64")]
+        if self.fast.is_some() {
+            // SAFETY: an instruction has a fast path only where the processor has AVX2.
+            return unsafe { self.append_with_avx2(registers, accesses) };
+        }
+        self.append(registers, accesses);
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2")]
+    fn append_with_avx2(&self, registers: &Registers, accesses: &mut Vec<MemoryAccess>) {
+        self.append(registers, accesses);
+    }
+
+    #[inline(always)]
+    fn append(&self, registers: &Registers, accesses: &mut Vec<MemoryAccess>) {
         let lanes = LaneMask(self.active_lanes(registers).0 & u64::MAX >> (32 * self.halvings()));
         if lanes.is_empty() {
             return;
@@ -30,7 +46,7 @@ impl Transfer {
     }
 
     /// An access with all but its addresses.
-    #[inline]
+    #[inline(always)]
     fn blank(&self, part: Part, bytes: u32, space: Space, lanes: LaneMask) -> MemoryAccess {
         let range = |row: u16| {
             let (first, count) = (row as u8, bytes.div_ceil(4) as u8 >> self.halvings());
@@ -58,6 +74,7 @@ impl Transfer {
         }
     }
 
+    #[inline(always)]
     fn part_accesses(
         &self,
         registers: &Registers,
@@ -67,15 +84,12 @@ impl Transfer {
     ) {
         let row = |row: Option<u16>| row.map_or(&[0; LANES], |row| registers.row(row));
         let (wide_offset, offset) = (i64::from(part.offset) as u64, part.offset as u32);
-        let mut push = |space, addresses| {
-            accesses.push(MemoryAccess { addresses, ..self.blank(part, self.bytes, space, lanes) });
-        };
-        let narrow = |row: &[u32; LANES], add: u32| each_lane(|n| row[n].wrapping_add(add).into());
+        let blank = |space| self.blank(part, self.bytes, space, lanes);
         match self.addressing {
             Addressing::Pointer { row, generic } => {
                 let (low, high) = (registers.row(row), registers.row(row + 1));
                 let pointer = |n: usize| u64::from(low[n]) | u64::from(high[n]) << 32;
-                push(Space::Global, each_lane(|n| pointer(n).wrapping_add(wide_offset)));
+                push(accesses, blank(Space::Global), |n| pointer(n).wrapping_add(wide_offset));
                 if generic {
                     split_by_aperture(accesses);
                 }
@@ -83,27 +97,27 @@ impl Transfer {
             Addressing::Based { base, row } => {
                 let base = registers.pair(base).wrapping_add(wide_offset);
                 let offsets = row.map_or(&LANE_WORDS, |row| registers.row(row));
-                push(Space::Global, each_lane(|n| base.wrapping_add(offsets[n].into())));
+                push(accesses, blank(Space::Global), |n| base.wrapping_add(offsets[n].into()));
             }
             Addressing::Scratch { scalar, row: number } => {
                 let origin = scalar.read(registers).wrapping_add(offset);
-                push(Space::PrivateLane, narrow(row(number), origin));
+                push(accesses, blank(Space::PrivateLane), narrow(row(number), origin));
             }
-            Addressing::Local { row } => push(Space::Local, narrow(registers.row(row), offset)),
+            Addressing::Local { row } => {
+                push(accesses, blank(Space::Local), narrow(registers.row(row), offset));
+            }
             Addressing::LocalByLane => {
                 let origin = (registers.scalar(Registers::M0) & 0xffff).wrapping_add(offset);
-                push(Space::Local, narrow(&LANE_WORDS, origin));
+                push(accesses, blank(Space::Local), narrow(&LANE_WORDS, origin));
             }
-            Addressing::LocalFixed => push(Space::Local, [offset.into(); LANES]),
+            Addressing::LocalFixed => push(accesses, blank(Space::Local), |_| offset.into()),
             Addressing::Buffer { slot, scalar, index, row: number } => {
                 let buffer = Buffer::at(registers, slot, self.generation);
                 let scalar_offset = scalar.read(registers);
                 let origin = buffer.private_origin(scalar_offset, self.wave_size);
                 if let (Some(origin), None) = (origin, index) {
-                    return push(
-                        Space::PrivateLane,
-                        narrow(row(number), origin.wrapping_add(offset)),
-                    );
+                    let addresses = narrow(row(number), origin.wrapping_add(offset));
+                    return push(accesses, blank(Space::PrivateLane), addresses);
                 }
                 let element = |lane: u32| Element {
                     lane,
@@ -158,7 +172,7 @@ impl Transfer {
         let stride = if self.bytes > 4 { 16 } else { 4 };
         MemoryAccess {
             kind: Access::Write,
-            addresses: each_lane(|lane| origin.wrapping_add(lane as u32 * stride).into()),
+            addresses: std::array::from_fn(|lane| origin.wrapping_add(lane as u32 * stride).into()),
             ..self.blank(part, self.bytes.max(4), Space::Local, lanes)
         }
     }
@@ -175,9 +189,18 @@ const LANE_WORDS: [u32; LANES] = {
     words
 };
 
+/// Appends an access, and fills in each lane's address where it then is.
 #[inline(always)]
-fn each_lane(address: impl Fn(usize) -> u64) -> [u64; LANES] {
-    std::array::from_fn(address)
+fn push(accesses: &mut Vec<MemoryAccess>, blank: MemoryAccess, address: impl Fn(usize) -> u64) {
+    for (lane, place) in accesses.push_mut(blank).addresses.iter_mut().enumerate() {
+        *place = address(lane);
+    }
+}
+
+/// Addresses of 32 bits, which wrap.
+#[inline(always)]
+fn narrow(row: &[u32; LANES], origin: u32) -> impl Fn(usize) -> u64 {
+    move |lane| row[lane].wrapping_add(origin).into()
 }
 
 /// Replaces the last access, whose addresses are generic, by one for each space that it reaches.

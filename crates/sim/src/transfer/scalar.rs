@@ -117,8 +117,14 @@ impl ScalarTransfer {
         Some(())
     }
 
-    /// What the instruction would touch. Words beyond the end of a buffer are left out.
-    pub fn access(&self, registers: &Registers) -> MemoryAccess {
+    /// Appends what the instruction would touch.
+    pub fn accesses(&self, registers: &Registers, accesses: &mut Vec<MemoryAccess>) {
+        accesses.push(self.access(registers));
+    }
+
+    /// Words beyond the end of a buffer are left out.
+    #[inline(always)]
+    fn access(&self, registers: &Registers) -> MemoryAccess {
         let (offset, alignment) = (self.offset(registers), u64::from(self.bytes.min(4)));
         let (base, bytes) = if self.is_buffer {
             let buffer = Buffer::at(registers, self.base, self.generation);
