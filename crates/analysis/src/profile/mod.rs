@@ -120,6 +120,10 @@ impl Profiler {
 }
 
 impl Observer for Profiler {
+    fn sees_results(&self) -> bool {
+        false
+    }
+
     fn dispatch_began(&mut self, launch: &Launch) {
         if !launch.internal {
             self.harvest.kernels.entry(launch.dispatch.entry).or_default().0 += 1;
