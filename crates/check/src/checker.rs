@@ -72,6 +72,47 @@ impl Checker {
         }
     }
 
+    #[inline(never)]
+    fn examine(&mut self, step: &Step) -> Option<StopReason> {
+        let seat = step.wave.seat();
+        if self.waves[seat].calls.depth() != step.wave.calls().len() {
+            self.follow_calls(step);
+        }
+        self.sites.prepare(step);
+        let Self { log, sites, waves, groups, tracker, .. } = self;
+        let (wave, site) = (&mut waves[seat], sites.get(step.site));
+        let spot = Spot { pc: step.pc, context: wave.calls.context() };
+        let now = Now { step, site, spot, calls: &wave.calls };
+        if !wave.is_internal {
+            wave.waits.check(&now, log);
+            wave.recent.check(&now, sites, log);
+        }
+        tracker.compute(&now, &mut wave.taints, log);
+        if site.waits.counts {
+            let group = &mut groups[step.wave.group_seat()];
+            wave.waits.count(&now, &mut group.fills);
+            wave.order.wait(&now, &mut group.order, &log.atlas);
+        }
+        if let Some(synchronisation) = step.synchronisation {
+            let group = &mut groups[step.wave.group_seat()];
+            if matches!(synchronisation, Synchronisation::Barrier | Synchronisation::BarrierSignal)
+                && !group.is_late
+            {
+                group.meeting.arrive(&now, log);
+            }
+            self.races.arrive(&now, synchronisation, (&mut wave.order, &mut group.order));
+        }
+        if !step.accesses.is_empty() {
+            step.accesses.iter().for_each(|access| self.access(step, spot, access));
+            self.collect_stamps();
+        }
+        let wave = &mut self.waves[seat];
+        if wave.has_private_memory {
+            wave.pointers.follow(step, self.sites.get(step.site));
+        }
+        self.log.stop.is_some().then(|| self.log.stop.take())?
+    }
+
     #[cold]
     fn follow_calls(&mut self, step: &Step) {
         let wave = &mut self.waves[step.wave.seat()];
@@ -95,7 +136,9 @@ impl Checker {
         match access.space {
             Space::Global => {}
             Space::Local => group.fills.check(&now, access, located, log),
-            _ => _ = self.arrays.check(&now, access, &wave.pointers, log),
+            _ => {
+                located.has_strayed = self.arrays.check(&now, access, &wave.pointers, log).is_some()
+            }
         }
         self.tracker.access(&now, access, located, &mut memory, &mut wave.taints, log);
         let is_wanted = log.kinds.has(Kind::Race) || log.kinds.has(Kind::UseAfterFree);
@@ -177,45 +220,21 @@ impl Observer for Checker {
         wave.order = race::Wave::new(view, &self.races.tasks);
     }
 
+    /// Most instructions only compute, on registers that no checker has an eye on.
     #[inline]
     fn before(&mut self, step: &Step) -> Option<StopReason> {
-        let seat = step.wave.seat();
-        if self.waves[seat].calls.depth() != step.wave.calls().len() {
-            self.follow_calls(step);
+        if let (Some(wave), Some(outline)) =
+            (self.waves.get_mut(step.wave.seat()), self.sites.routine(step.site))
+            && !(wave.has_private_memory
+                | wave.recent.is_alert()
+                | wave.waits.outline.meets(outline)
+                | wave.taints.outline.meets(outline))
+            && wave.calls.depth() == step.wave.calls().len()
+        {
+            wave.recent.note(step);
+            return None;
         }
-        self.sites.prepare(step);
-        let Self { log, sites, waves, groups, tracker, .. } = self;
-        let (wave, site) = (&mut waves[seat], sites.get(step.site));
-        let spot = Spot { pc: step.pc, context: wave.calls.context() };
-        let now = Now { step, site, spot, calls: &wave.calls };
-        if !wave.is_internal {
-            wave.waits.check(&now, log);
-            wave.recent.check(&now, sites, log);
-        }
-        tracker.compute(&now, &mut wave.taints, log);
-        if site.waits.counts {
-            let group = &mut groups[step.wave.group_seat()];
-            wave.waits.count(&now, &mut group.fills);
-            wave.order.wait(&now, &mut group.order, &log.atlas);
-        }
-        if let Some(synchronisation) = step.synchronisation {
-            let group = &mut groups[step.wave.group_seat()];
-            if matches!(synchronisation, Synchronisation::Barrier | Synchronisation::BarrierSignal)
-                && !group.is_late
-            {
-                group.meeting.arrive(&now, log);
-            }
-            self.races.arrive(&now, synchronisation, (&mut wave.order, &mut group.order));
-        }
-        if !step.accesses.is_empty() {
-            step.accesses.iter().for_each(|access| self.access(step, spot, access));
-            self.collect_stamps();
-        }
-        let wave = &mut self.waves[seat];
-        if wave.has_private_memory {
-            wave.pointers.follow(step, self.sites.get(step.site));
-        }
-        self.log.stop.is_some().then(|| self.log.stop.take())?
+        self.examine(step)
     }
 
     #[inline]

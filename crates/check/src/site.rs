@@ -40,25 +40,41 @@ impl Site {
 
 /// The sites by the simulator's numbers for them.
 #[derive(Default)]
-pub struct Sites(Vec<Option<Box<Site>>>);
+pub struct Sites {
+    all: Vec<Option<Box<Site>>>,
+    /// The outlines of those that matter only for the registers that they touch.
+    routine: Vec<Option<Outline>>,
+}
 
 impl Sites {
     #[inline(always)]
+    pub fn routine(&self, number: usize) -> Option<Outline> {
+        *self.routine.get(number)?
+    }
+
+    #[inline(always)]
     pub fn prepare(&mut self, step: &Step) {
-        if self.0.get(step.site).is_none_or(Option::is_none) {
+        if self.all.get(step.site).is_none_or(Option::is_none) {
             self.add(step);
         }
     }
 
     #[cold]
     fn add(&mut self, step: &Step) {
-        self.0.resize_with(self.0.len().max(step.site + 1), || None);
-        self.0[step.site] = Some(Box::new(Site::new(step.instruction)));
+        let (site, length) = (Site::new(step.instruction), self.all.len().max(step.site + 1));
+        let is_routine = !site.waits.counts
+            && site.hazard.is_routine()
+            && site.taint.is_routine()
+            && step.synchronisation.is_none();
+        self.all.resize_with(length, || None);
+        self.routine.resize(length, None);
+        self.routine[step.site] = is_routine.then_some(site.outline);
+        self.all[step.site] = Some(Box::new(site));
     }
 
     #[inline(always)]
     pub fn get(&self, number: usize) -> &Site {
-        self.0[number].as_deref().expect("a site is prepared before it runs")
+        self.all[number].as_deref().expect("a site is prepared before it runs")
     }
 }
 

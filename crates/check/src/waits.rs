@@ -68,9 +68,11 @@ struct Load {
 #[derive(Default)]
 pub struct Counters {
     /// Of all the loads' registers.
-    outline: Outline,
+    pub outline: Outline,
     loads: Vec<Load>,
     issued: [u64; Counter::ALL.len()],
+    /// How many of those may not have finished.
+    open: [u64; Counter::ALL.len()],
 }
 
 /// How many operations a counter can hold. Another is issued only when the oldest has finished.
@@ -138,8 +140,9 @@ impl Counters {
         };
         for &counter in facts.raises.iter().filter(|_| !facts.is_unordered) {
             self.issued[counter as usize] += 1;
+            self.open[counter as usize] += 1;
             let capacity = capacity(counter, now.step.instruction.chip.generation);
-            if self.loads.len() + fills.0.len() > 0 {
+            if self.open[counter as usize] > capacity {
                 self.finish(counter, capacity, wave, fills);
             }
         }
@@ -166,6 +169,7 @@ impl Counters {
     #[inline]
     fn finish(&mut self, counter: Counter, pending: u64, wave: u32, fills: &mut Fills) {
         let issued = self.issued[counter as usize];
+        self.open[counter as usize] = pending.min(self.open[counter as usize]);
         let is_open = |ticket: &Ticket| {
             ticket.counter != counter
                 || ticket.number.map_or(pending > 0, |number| issued - number < pending)

@@ -51,11 +51,9 @@ __global__ void loopOverArray(const int *in, int *out, int last) {
 }
 
 __global__ void beyondBytes(const int *in, int *out) {
-  char letters[70];
-  int numbers[70];
-  for (int i = 0; i < 70; i++) letters[i] = in[i], numbers[i] = in[i];
-  int at = in[threadIdx.x];
-  out[threadIdx.x] = numbers[at - 1] * numbers[at + 5] + letters[at + 6];  // finds out-of-bounds: `letters`
+  char letters[290];
+  for (int i = 0; i < 290; i++) letters[i] = in[i % 256];
+  out[threadIdx.x] = letters[in[threadIdx.x] + 226];  // finds out-of-bounds: `letters`
 }
 
 __global__ void maskNeverCleared(int *mask) {

@@ -187,7 +187,10 @@ int main() {
   addsFloats<<<3, 70>>>(zeros<float>(1), zeros<double>(1));
   guardsShuffles<<<1, 32>>>(in, out, 21);
   neighbouringArrays<<<1, 32>>>(in, out, 30);
+#if defined(__OPTIMIZE__) || HIP_VERSION_MAJOR > 5
+  // With HIP 5.2, printf and an unoptimised cooperative kernel do not work in one program.
   prints<<<3, 128>>>(in);
+#endif
   void *arguments[] = {&data, &out};
   if (hipLaunchCooperativeKernel((void *)meetsAsGrid, 2, 128, arguments, 0, 0)) return 1;
   ordersStreams(in);

@@ -6,6 +6,7 @@ mod matrix;
 mod rules;
 
 pub use rules::Facts;
+use sim::Step;
 
 use crate::atlas::Spot;
 use crate::log::{Hit, Log};
@@ -21,33 +22,35 @@ pub struct Recent {
     /// Sites and PCs, as a ring.
     ring: [(usize, u64); REMEMBERED],
     issued: usize,
-    /// The wait states so far.
-    states: u64,
-    /// Until then, some instruction in the ring may be a hazard to any other.
-    alert_until: u64,
+    /// For so many more wait states, some instruction in the ring may be a hazard to any other.
+    alert: u8,
 }
 
 impl Recent {
     pub fn clear(&mut self) {
-        self.issued = 0;
+        (self.issued, self.alert) = (0, 0);
+    }
+
+    #[inline(always)]
+    pub fn is_alert(&self) -> bool {
+        self.alert > 0
+    }
+
+    #[inline(always)]
+    pub fn note(&mut self, step: &Step) {
+        self.ring[self.issued % REMEMBERED] = (step.site, step.pc);
+        self.issued += 1;
     }
 
     #[inline(always)]
     pub fn check(&mut self, now: &Now, sites: &Sites, log: &mut Log) {
         let facts = &now.site.hazard;
-        let is_alert = self.states < self.alert_until;
-        if is_alert || facts.looks_back > 0 {
-            self.look_back(
-                if is_alert { REMEMBERED as u8 } else { facts.looks_back },
-                now,
-                sites,
-                log,
-            );
+        let reach = if self.is_alert() { REMEMBERED as u8 } else { facts.looks_back };
+        if reach > 0 {
+            self.look_back(reach, now, sites, log);
         }
-        self.ring[self.issued % REMEMBERED] = (now.step.site, now.step.pc);
-        self.issued += 1;
-        self.states += u64::from(facts.states);
-        self.alert_until = self.alert_until.max(self.states + u64::from(facts.alerts));
+        self.note(now.step);
+        self.alert = self.alert.saturating_sub(facts.states).max(facts.alerts);
     }
 
     fn look_back(&self, reach: u8, now: &Now, sites: &Sites, log: &mut Log) {

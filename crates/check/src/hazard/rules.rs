@@ -55,6 +55,11 @@ pub struct Facts {
 }
 
 impl Facts {
+    /// Whether it neither starts nor ends a hazard, unless some other instruction says so.
+    pub fn is_routine(&self) -> bool {
+        self.looks_back == 0 && self.alerts == 0
+    }
+
     pub fn of(instruction: &Instruction, reads: &RegisterSet, writes: &RegisterSet) -> Self {
         let (name, family) = (instruction.op.name(), instruction.chip.family);
         if instruction.chip.generation != Generation::Gfx9 {

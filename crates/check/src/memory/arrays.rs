@@ -50,6 +50,7 @@ impl Arrays {
             (_, true) => return None,
             (Tag::Indexed(base), false) => Some(base.wrapping_add(offset)),
             (Tag::Offset(base), false) if access.bytes == 1 => Some(base.wrapping_add(offset)),
+            (Tag::None, false) if access.bytes == 1 && offset != 0 => Some(offset),
             (_, false) => None,
         };
         let find = || Owner::find(log.atlas.variables(now, Space::PrivateLane), access, base, tag);
@@ -98,7 +99,7 @@ impl Owner {
         let is_flat = matches!(tag, Tag::Pointer(_)) && base.is_some();
         let array = match tag {
             _ if is_flat => started?,
-            Tag::Offset(_) if base.is_some() => started.filter(is_reached)?,
+            Tag::Offset(_) | Tag::None if base.is_some() => based.filter(is_reached)?,
             // The optimiser folds constants into the base, which may then lie in another array.
             _ => based.filter(is_reached).or_else(|| arrays().find(is_reached)).or(based)?,
         };

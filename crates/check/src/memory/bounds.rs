@@ -15,6 +15,18 @@ use crate::site::Now;
 /// A kernel's arguments lie within this many bytes.
 const ARGUMENT_BYTES: u64 = 4096;
 
+/// Lanes are looked at this many at a time, which is also the usual width of a tile.
+const ROW: usize = 16;
+
+/// Whether the lanes follow each other in memory, or all have one address.
+#[inline(always)]
+fn is_regular(addresses: &[u64; ROW], bytes: u64) -> bool {
+    let step = addresses[1].wrapping_sub(addresses[0]);
+    let differences = (1..ROW)
+        .fold(0, |all, lane| all | addresses[lane].wrapping_sub(addresses[lane - 1]) ^ step);
+    (step == 0 || step == bytes) && differences == 0 && addresses[0] < u64::MAX / 2
+}
+
 /// Bytes that follow each other in one allocation, or in LDS.
 pub struct Piece {
     pub region: usize,
@@ -28,6 +40,8 @@ pub struct Located {
     /// The lanes whose load is valid only in part. The compiler may have widened it, so the rest
     /// counts only if it is used.
     pub widened: LaneMask,
+    /// Whether it has left a private array, after which what it reads is no further news.
+    pub has_strayed: bool,
 }
 
 impl Located {
@@ -43,22 +57,18 @@ impl Located {
     pub fn runs(access: &MemoryAccess, mut each: impl FnMut(Range<u64>)) {
         let Some(first) = access.lanes.lowest() else { return };
         let (mut run, bytes) = (Self::range(access, first), u64::from(access.bytes));
-        let count = (access.lanes.0 >> first).trailing_ones();
-        if count == access.lanes.count() {
-            let (mut expected, mut differences) = (run.start, 0);
-            for address in &access.addresses[first as usize..][..count as usize] {
-                differences |= address ^ expected;
-                expected = expected.wrapping_add(bytes);
+        let mut add = |next: Range<u64>| match run.start <= next.start && next.start <= run.end {
+            true => run.end = run.end.max(next.end),
+            false => each(std::mem::replace(&mut run, next)),
+        };
+        for (row, addresses) in access.addresses.as_chunks::<ROW>().0.iter().enumerate() {
+            let lanes = LaneMask(access.lanes.0 >> (ROW * row) & ((1 << ROW) - 1));
+            if lanes.count() as usize == ROW && is_regular(addresses, bytes) {
+                add(addresses[0]..addresses[ROW - 1] + bytes);
+                continue;
             }
-            if differences == 0 && expected > run.start {
-                return each(run.start..expected);
-            }
-        }
-        for next in access.lanes.iter().map(|lane| Self::range(access, lane)) {
-            if run.start <= next.start && next.start <= run.end {
-                run.end = run.end.max(next.end);
-            } else {
-                each(std::mem::replace(&mut run, next));
+            for start in lanes.iter().map(|lane| addresses[lane as usize % ROW]) {
+                add(start..start.saturating_add(bytes));
             }
         }
         each(run);
@@ -67,7 +77,7 @@ impl Located {
     #[inline]
     pub fn find(&mut self, now: &Now, access: &MemoryAccess, memory: &mut Memory, log: &mut Log) {
         self.pieces.clear();
-        self.widened = LaneMask(0);
+        (self.widened, self.has_strayed) = (LaneMask(0), false);
         let wave = &now.step.wave;
         if let Memory::Private(_) = memory {
             let limit = u64::from(wave.dispatch().private_bytes).next_multiple_of(16);

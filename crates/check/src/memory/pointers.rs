@@ -34,6 +34,9 @@ impl Arithmetic {
             _ if modifiers.sdwa.is_some() => Self::Other,
             "v_mov_b32" | "v_mov_b64" | "s_mov_b32" | "s_mov_b64" => Self::Move,
             "v_pk_mov_b32" if modifiers.op_sel & 1 == 0 => Self::Move,
+            "s_lshl1_add_u32" | "s_lshl2_add_u32" | "s_lshl3_add_u32" | "s_lshl4_add_u32" => {
+                Self::Add { wide: false, scaled: true }
+            }
             "v_add3_u32" => Self::AddThree,
             "v_add_u32" | "s_add_i32" => Self::Add { wide: false, scaled: false },
             "v_add_co_u32" | "s_add_u32" | "s_add_nc_u64" => {
@@ -106,7 +109,7 @@ impl Pointers {
                 sum(step, wide, [first, third.or(second)].map(|it| term(it, wide)))
             }
             Arithmetic::Add { wide, scaled: true } => {
-                sum(step, wide, [(Tag::Indexed(0), None), term(third, wide)])
+                sum(step, wide, [(Tag::Indexed(0), None), term(third.or(second), wide)])
             }
             Arithmetic::AddThree => {
                 let mut terms = [first, second, third].map(|it| term(it, false));

@@ -9,7 +9,8 @@ use crate::memory::{Sparse, units, within};
 pub type Cell = [u32; 4];
 pub const WRITE: usize = 0;
 pub const UPDATE: usize = 1;
-pub const OTHERS: Range<usize> = 2..4;
+pub const OLDER: usize = 2;
+pub const NEWER: usize = 3;
 
 const WORDS: usize = 64;
 

@@ -128,9 +128,10 @@ fn is_zero(now: &Now, access: &MemoryAccess) -> bool {
     })
 }
 
-/// Whether an instruction's function or line has a word, whatever its case and underscores.
+/// Whether an instruction's line, or its function if that is a library's, has a word in it.
 fn mentions(now: &Now, word: &str, atlas: &Atlas) -> bool {
-    let mut code = atlas.source_at(now.spot.pc).into_iter();
+    let [function, line] = atlas.source_at(now.spot.pc);
+    let mut code = [line].into_iter().chain(Some(function).filter(|it| it.starts_with("__")));
     code.any(|text| {
         text.split("//").next().is_some_and(|it| it.replace('_', "").to_lowercase().contains(word))
     })

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::cells::{Cell, OTHERS, UPDATE, Visitor, WRITE};
+use super::cells::{Cell, NEWER, OLDER, UPDATE, Visitor, WRITE};
 use super::class::Class;
 use super::order::{Released, Wave};
 use super::stamps::{Stamp, Stamps, What};
@@ -19,6 +19,23 @@ struct Change {
     /// Whether it would be no race if it stored the value that is there.
     may_repeat: bool,
 }
+
+#[derive(Clone, Copy, Default)]
+struct Relation {
+    number: u32,
+    bytes: u8,
+    flags: u8,
+}
+
+const CONFLICTS: u8 = 1;
+/// As the latest write, it excuses a store of the same value.
+const MAY_REPEAT: u8 = 2;
+/// As the latest update, its release goes on in this one.
+const IS_RELAYED: u8 = 4;
+/// As the latest write or update, it is what this access reads atomically.
+const IS_HEARD: u8 = 8;
+/// There is no need to remember it beside this one.
+const IS_REPLACED: u8 = 16;
 
 /// What a visit comes upon.
 #[derive(Default)]
@@ -43,8 +60,10 @@ pub struct Visit<'a> {
     /// Whether it stores to a range the bytes that are there already.
     pub is_unchanged: Option<&'a mut dyn FnMut(Range<u64>) -> bool>,
     latest: Change,
-    /// The number that its stamp was last given, and for what.
-    own: Option<(What, u32)>,
+    /// Some that have been worked out, by the stamp's number.
+    relations: [Relation; 32],
+    /// The numbers that its own stamp was last given, without relaying and with, and for what.
+    own: [(u8, u32); 2],
 }
 
 /// The bit that stands for a store's instruction in `Wave::stored`.
@@ -72,8 +91,7 @@ fn clash(a: &What, b: &What) -> bool {
 impl<'a> Visit<'a> {
     pub fn new(races: &'a mut super::Races, wave: &'a Wave, stamp: Stamp) -> Self {
         let super::Races { stamps, tasks, released, encounters } = races;
-        let (listens, origin, is_unchanged, latest, own) =
-            (false, 0, None, Change::default(), None);
+        let (listens, origin, is_unchanged, latest, relations, own) = Default::default();
         Self {
             stamps,
             tasks,
@@ -85,65 +103,93 @@ impl<'a> Visit<'a> {
             origin,
             is_unchanged,
             latest,
+            relations,
             own,
         }
     }
 
     #[inline(always)]
-    fn number(&mut self, what: What) -> u32 {
-        match self.own {
-            Some((known, number)) if known == what => number,
-            _ => {
-                let is_plain = matches!(what.class, Class::Read | Class::Write);
-                let since = if is_plain { self.wave.latest_atomic } else { self.wave.latest_plain };
-                self.own.insert((what, self.stamps.number(&Stamp { what, ..self.stamp }, since))).1
-            }
+    fn number(&mut self, bytes: u8, relays: bool, repeats: bool) -> u32 {
+        let (key, slot) = (bytes | u8::from(repeats) << 4, usize::from(relays));
+        if self.own[slot].0 != key {
+            let what = What { bytes, relays, repeats, ..self.stamp.what };
+            let is_plain = matches!(what.class, Class::Read | Class::Write);
+            let since = if is_plain { self.wave.latest_atomic } else { self.wave.latest_plain };
+            self.own[slot] = (key, self.stamps.number(&Stamp { what, ..self.stamp }, since));
         }
+        self.own[slot].1
     }
 
+    /// What an earlier access is to this one, as a set of the flags above.
+    #[inline(always)]
+    fn relation(&mut self, number: u32, bytes: u8) -> u8 {
+        let index = number as usize % self.relations.len();
+        if self.relations[index].number != number || self.relations[index].bytes != bytes {
+            self.relations[index] = Relation { number, bytes, flags: self.relate(number, bytes) };
+        }
+        self.relations[index].flags
+    }
+
+    #[inline(never)]
+    fn relate(&self, number: u32, bytes: u8) -> u8 {
+        if number == 0 {
+            return 0;
+        }
+        let (what, me, other) =
+            (What { bytes, ..self.stamp.what }, &self.wave.who, &self.stamps[number]);
+        let (class, is_shared) = (what.class, other.what.bytes & bytes != 0);
+        let is_before = self.wave.follows(other, class, self.tasks, self.released);
+        let is_echo =
+            other.what.repeats && class == Class::Read && self.wave.stored & store_bit(other) != 0;
+        let (is_live, is_own) =
+            (is_shared && !self.tasks.follows(me.task, other.who.task), other.who.wave == me.wave);
+        let is_covered = other.what.bytes & !bytes == 0;
+        let flag = |flag, holds: bool| if holds { flag } else { 0 };
+        flag(
+            CONFLICTS,
+            !is_before
+                && is_shared
+                && class != Class::Poll
+                && clash(&what, &other.what)
+                && !is_echo,
+        ) | flag(MAY_REPEAT, class.is_store() && (!is_before && is_shared || other.what.repeats))
+            | flag(IS_RELAYED, is_live && class.is_update() && (!is_own || other.what.relays))
+            | flag(IS_HEARD, is_live && self.listens && !is_own)
+            | flag(
+                IS_REPLACED,
+                is_covered && (class.is_store() || other.what.class == class && is_before),
+            )
+    }
+
+    #[inline(always)]
     fn change(&mut self, from: Cell, bytes: u8, repeats: bool) -> Change {
-        let (class, me) = (self.stamp.what.class, &self.wave.who);
-        let mut what = What { bytes, repeats, ..self.stamp.what };
-        // The slots whose stamps are not before this access, and those that it makes needless.
-        let (mut unordered, mut conflicts, mut to) = (0, 0, from);
-        for (slot, number) in from.into_iter().enumerate().filter(|(_, number)| *number != 0) {
-            let other = &self.stamps[number];
-            let is_before = self.wave.follows(other, class, self.tasks, self.released);
-            let is_shared = other.what.bytes & bytes != 0;
-            if !is_before && is_shared {
-                unordered |= 1 << slot;
-                let is_echo = other.what.repeats
-                    && class == Class::Read
-                    && self.wave.stored & store_bit(other) != 0;
-                conflicts |=
-                    u8::from(class != Class::Poll && clash(&what, &other.what) && !is_echo) << slot;
-            }
-            let is_live =
-                slot < OTHERS.start && is_shared && !self.tasks.follows(me.task, other.who.task);
-            let is_own = other.who.wave == me.wave;
-            what.relays |=
-                is_live && slot == UPDATE && class.is_update() && (!is_own || other.what.relays);
-            if is_live && self.listens && !is_own && self.encounters.heard.last() != Some(&number) {
-                self.encounters.heard.push(number);
-            }
-            let is_like = other.what.class == class && is_before && slot != WRITE;
-            if other.what.bytes & !bytes == 0 && (class.is_store() || is_like) {
-                to[slot] = 0;
+        let class = self.stamp.what.class;
+        let (mut flags, mut conflicts, mut to) = ([0; 4], 0, from);
+        for slot in 0..from.len() {
+            flags[slot] = self.relation(from[slot], bytes);
+            conflicts |= (flags[slot] & CONFLICTS) << slot;
+            to[slot] = if flags[slot] & IS_REPLACED != 0 { 0 } else { from[slot] };
+        }
+        for slot in [WRITE, UPDATE] {
+            if flags[slot] & IS_HEARD != 0 && self.encounters.heard.last() != Some(&from[slot]) {
+                self.encounters.heard.push(from[slot]);
             }
         }
-        let may_repeat = class.is_store()
-            && (unordered & 1 << WRITE != 0 || self.stamps[from[WRITE]].what.repeats);
+        let may_repeat = flags[WRITE] & MAY_REPEAT != 0;
         if class == Class::Poll {
             return Change { from, bytes, to: from, conflicts, may_repeat };
         }
-        let mut spare = self.number(what);
-        if class != Class::Read {
-            std::mem::swap(&mut to[if class.is_store() { WRITE } else { UPDATE }], &mut spare);
+        let mut spare =
+            self.number(bytes, self.stamp.what.relays | (flags[UPDATE] & IS_RELAYED != 0), repeats);
+        if class.is_store() {
+            std::mem::swap(&mut to[WRITE], &mut spare);
+        } else if class != Class::Read {
+            std::mem::swap(&mut to[UPDATE], &mut spare);
         }
         // With no room, the oldest stays: it is the least likely to be this group's own.
-        if spare != 0 {
-            to[if to[OTHERS.start] == 0 { OTHERS.start } else { OTHERS.start + 1 }] = spare;
-        }
+        let (older, newer) = (to[OLDER], to[NEWER]);
+        to[OLDER] = if older == 0 { spare } else { older };
+        to[NEWER] = if older != 0 && spare != 0 { spare } else { newer };
         Change { from, bytes, to, conflicts, may_repeat }
     }
 

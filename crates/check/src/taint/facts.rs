@@ -34,6 +34,11 @@ pub struct Facts {
 }
 
 impl Facts {
+    /// Whether it can be passed over while none of its registers is tainted.
+    pub fn is_routine(&self) -> bool {
+        matches!(self.role, Role::Arithmetic | Role::Branch)
+    }
+
     pub fn of(instruction: &Instruction) -> Self {
         let (name, memory) = (instruction.op.name(), &instruction.memory);
         let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));

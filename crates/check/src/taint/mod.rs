@@ -50,7 +50,7 @@ impl Taint {
 /// One wave's tainted registers. Most waves have none.
 #[derive(Default)]
 pub struct Taints {
-    outline: Outline,
+    pub outline: Outline,
     registers: FxHashMap<Register, Box<Taint>>,
 }
 

@@ -197,7 +197,8 @@ fn is_passed_on(now: &Now, taints: &Taints, lane: u32, bits: u32, with_noise: u3
         taints.get(operand).is_some_and(|taint| taint.at(lane).0 == bits)
             && (Filling::Noise.word(now, operand, lane) ^ with_noise) & bits == 0
     };
-    bits != u32::MAX && now.site.reads.iter().any(is_passed)
+    let is_float = now.step.instruction.op.name().contains("f16");
+    !is_float && bits != u32::MAX && now.site.reads.iter().any(is_passed)
 }
 
 /// Gives the changed bits of a register their origins.

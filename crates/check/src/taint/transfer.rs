@@ -36,6 +36,7 @@ impl Tracker {
         log: &mut Log,
     ) {
         let is_written = access.kind == Access::Write
+            || located.has_strayed
             || !log.kinds.has(Kind::Uninitialized)
             || match &*memory {
                 Memory::Private(private) => private.is_written(access),
