@@ -163,6 +163,10 @@ impl Checker {
 }
 
 impl Observer for Checker {
+    fn sees_results(&self) -> bool {
+        false
+    }
+
     fn runtime(&mut self, event: &RuntimeEvent) {
         let Self { log, heap, races, .. } = self;
         match event {
