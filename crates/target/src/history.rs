@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use machine::gpu::{Lane, WaveId};
+use machine::gpu::{Lane, OtherAccess, WaveId};
 use sim::{Call, Footprint, Hit, Moment, Origin, Place, Span};
 
 use crate::Result;
@@ -29,6 +29,8 @@ pub trait History {
     /// `stepped`, oldest first. Any moment may be on show afterwards.
     fn stops(&mut self, within: Range<Moment>, stepped: &[WaveId]) -> Result<Vec<Hit>>;
 
+    /// When an instruction of a wave last touched an address, and in which lane.
+    fn last_access(&mut self, wanted: OtherAccess) -> Result<Option<(Moment, Lane)>>;
     /// Where the value that a lane has in `place` came from.
     fn origin(&mut self, lane: Lane, place: Place, give_up: &dyn Fn() -> bool) -> Result<Origin>;
     /// Runs a function in one lane of a copy of its wave, and gives that lane's `v0` to `v31`.

@@ -103,6 +103,20 @@ __global__ void sources(int *data, int bias, double numerator, double denominato
   data[item] = given + fixed + unset + old;  // sourced
 }
 
+__global__ void race(int *data) {
+  if (threadIdx.x != 6) return;
+  if (blockIdx.x == 0)
+    data[70] = 1;                            // poke
+  else
+    results[0] = data[70];                   // peek
+}
+
+// Which work-item goes astray depends on the order in which the waves run.
+__global__ void stray(int *data) {
+  int ticket = atomicAdd(data, 1);
+  data[ticket == 300 ? 1 << 28 : 1] = ticket;
+}
+
 __device__ int numbers[1024];
 
 int main(int, char **argv) {
@@ -119,6 +133,10 @@ int main(int, char **argv) {
     nans<<<1, 128>>>(in, 2);
   } else if (!strcmp(argv[1], "sources")) {
     sources<<<1, 128>>>(memory, 17, 1, 0);
+  } else if (!strcmp(argv[1], "race")) {
+    race<<<2, 64>>>(memory);
+  } else if (!strcmp(argv[1], "stray")) {
+    stray<<<8, 64>>>(memory);
   } else {
     hipStream_t streams[2];
     int *pinned, rounds = atoi(argv[2]);

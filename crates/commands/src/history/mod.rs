@@ -30,6 +30,10 @@ pub(crate) fn register(shell: &Shell) {
     let help = "Show the GPU as it was at another moment.\nUsage: record goto begin | end | MOMENT\n\
                 \"info history\" shows the current moment. No breakpoint stops the journey.";
     shell.add(Command::new("record goto", Class::Obscure, go_to, help).no_repeat());
+    let help = "Go back from a race to its earlier access, and select the lane that made it.\n\
+                Use it when \"set check on\" has stopped at a race. \"record goto end\" comes back.";
+    let go = |session: &mut Session, _: &str| Ok(session.engine.go_to_other_access()?);
+    shell.add(Command::new("goto-race", Class::Gpu, go, help).no_repeat());
     let help = "Save the current dispatch, from its start, as a launch file.\n\
                 Usage: save dispatch FOLDER\n\
                 FOLDER must not exist. It gets the code, the GPU's memory and the order in which the\n\

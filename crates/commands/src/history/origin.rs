@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::collections::HashMap;
-use std::rc::Rc;
 
 use engine::{KernelArgument, Provenance};
 use machine::gpu::{Lane, WaveId};
@@ -17,7 +16,7 @@ use crate::{Class, Command, Result, Session, Shell, Style, bail, complete, outln
 const MOST_REPEATS: usize = 2;
 
 /// Where the last chain ended.
-type End = Rc<Cell<Option<(Moment, Lane)>>>;
+type End = Cell<Option<(Moment, Lane)>>;
 
 /// The links that one work-item made on one line of source, latest first.
 struct Row<'a> {
@@ -33,24 +32,12 @@ pub(super) fn register(shell: &Shell) {
                 any other result through the operand in which the lane differs most from its neighbours.\n\
                 With -go, the GPU goes back to the end of the chain, or of the last one shown.";
     let end = End::default();
-    shell.add_listener(Rc::new(Forgetter(end.clone())));
     let handler = move |session: &mut Session, text: &str| origin(session, text, &end);
     shell.add(
         Command::new("origin", Class::Gpu, handler, help)
             .completer(complete::expression)
             .no_repeat(),
     );
-}
-
-/// Another run has other moments.
-struct Forgetter(End);
-
-impl crate::Listener for Forgetter {
-    fn event(&self, _: &mut Session, event: &engine::Event) {
-        if matches!(event, engine::Event::Ended { .. }) {
-            self.0.set(None);
-        }
-    }
 }
 
 fn origin(session: &mut Session, text: &str, end: &End) -> Result {

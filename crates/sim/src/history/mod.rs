@@ -4,6 +4,7 @@
 //! how long, and what the host and the debugger changed. Every entry moves the clock, so a
 //! [`Moment`] names one state of the whole device.
 
+mod access;
 mod checkpoints;
 mod log;
 mod origin;

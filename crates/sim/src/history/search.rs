@@ -99,7 +99,7 @@ impl Simulator {
         while let Some(stretch) = self.stretch_before(before) {
             let own = self.turns(stretch.clone()).filter(|(id, _)| *id == wave);
             let own: Vec<_> = own.map(|(_, turn)| turn).collect();
-            let (mut left, end) = (most, own.last().map(|last| last.end));
+            let mut left = most;
             before = stretch.start;
             for turn in own.iter().rev() {
                 before = turn.start.max(turn.end.saturating_sub(left));
@@ -108,8 +108,8 @@ impl Simulator {
                     break;
                 }
             }
-            let Some(end) = end else { continue };
-            let trail = self.replay_observed(before..end, Trail::default(), &|id| id == wave)?;
+            let trail =
+                self.observe_turns(before..stretch.end, Trail::default(), &|id| id == wave)?;
             if !trail.0.is_empty() {
                 return Ok(trail.0);
             }
@@ -184,12 +184,16 @@ impl Simulator {
     }
 
     /// Shows one observer, and no other, what some waves did in a stretch.
-    pub(super) fn replay_observed<T: Observer>(
+    pub(super) fn observe_turns<T: Observer>(
         &mut self,
         stretch: Range<Moment>,
         observer: T,
         is_wanted: &dyn Fn(WaveId) -> bool,
     ) -> Result<T> {
+        let turns = self.turns(stretch).filter(|(wave, _)| is_wanted(*wave)).map(|(_, turn)| turn);
+        let Some(stretch) = turns.reduce(|all, last| all.start..last.end) else {
+            return Ok(observer);
+        };
         self.go_to_afresh(stretch.start)?;
         let own = Observers { list: vec![Box::new(observer)], ..Observers::default() };
         let others = std::mem::replace(&mut self.observers, own);

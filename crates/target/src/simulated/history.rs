@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use machine::gpu::{Lane, WaveId};
+use machine::gpu::{Lane, OtherAccess, WaveId};
 use sim::{Call, Footprint, Hit, Moment, Origin, Place, Span};
 
 use super::Simulated;
@@ -42,6 +42,10 @@ impl History for Simulated {
 
     fn stops(&mut self, within: Range<Moment>, stepped: &[WaveId]) -> Result<Vec<Hit>> {
         Ok(self.with_waves()?.stops(within, stepped)?)
+    }
+
+    fn last_access(&mut self, wanted: OtherAccess) -> Result<Option<(Moment, Lane)>> {
+        Ok(self.with_waves()?.last_access(wanted)?)
     }
 
     fn origin(&mut self, lane: Lane, place: Place, give_up: &dyn Fn() -> bool) -> Result<Origin> {

@@ -10,7 +10,7 @@ mod walk;
 
 use std::path::{Path, PathBuf};
 
-use machine::gpu::WaveId;
+use machine::gpu::{Lane, WaveId};
 use target::{History, Moment, Span};
 
 pub use self::origin::{KernelArgument, Provenance};
@@ -18,7 +18,7 @@ pub use self::rewind::Rewind;
 use crate::error::refuse;
 use crate::inferior::Native;
 use crate::threads::Arrival;
-use crate::{Cause, Engine, Error, Event, Result, ThreadId};
+use crate::{Cause, Engine, Error, Event, Finding, Result, ThreadId};
 
 impl Engine {
     /// How many bytes history may take, in this run and in later ones; 0 turns it off.
@@ -69,12 +69,31 @@ impl Engine {
     }
 
     /// Goes to just before a wave's instruction, and selects one of its lanes.
-    pub fn go_to_lane(&mut self, moment: Moment, lane: machine::gpu::Lane) -> Result<()> {
+    pub fn go_to_lane(&mut self, moment: Moment, lane: Lane) -> Result<()> {
         self.stopped_history()?;
+        if self.history()?.next_instruction(moment) != Some((moment, lane.wave)) {
+            return refuse("That instruction is no longer in history.");
+        }
         let thread = self.visit(moment, lane.wave)?;
         self.set_out(false);
         self.threads.get_mut(thread)?.lane = lane.index;
         self.stop_here(thread, Cause::LocationReached)
+    }
+
+    /// From the race that the program has stopped at, goes to just before its earlier access.
+    pub fn go_to_other_access(&mut self) -> Result<()> {
+        let Some(&Cause::Finding(Finding { other: Some(other), .. })) =
+            self.last_stop().map(|it| &it.cause)
+        else {
+            return refuse("The program has not stopped at a race with another access.");
+        };
+        self.stopped_history()?;
+        match self.history()?.last_access(other)? {
+            Some((moment, lane)) => self.go_to_lane(moment, lane),
+            None => {
+                refuse("The other access was made before history starts. See \"info history\".")
+            }
+        }
     }
 
     /// Saves the selected wave's dispatch, or the only one, and gives the capture's launch file.

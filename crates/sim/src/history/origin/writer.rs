@@ -295,19 +295,15 @@ impl Simulator {
 
     /// Those in a stretch that starts at a checkpoint, or if they are many, in its last part.
     fn writes(&mut self, target: &Target, mut within: Range<Moment>) -> Result<Writes> {
-        let mut list = Vec::new();
         if let Holder::Byte(Address { space: Space::Global, offset }) = target.holder
             && !self.surroundings.memory.was_written(offset, within.clone())
         {
-            return Ok(Writes { within, list });
+            return Ok(Writes { within, list: Vec::new() });
         }
         let is_wanted = |wave| target.can_be_written_by(wave);
-        let turns = self.turns(within.clone()).filter(|(wave, _)| is_wanted(*wave));
-        if let Some(turns) = turns.map(|(_, turn)| turn).reduce(|all, last| all.start..last.end) {
-            let (target, writes, found) = (target.clone(), Vec::new(), VecDeque::new());
-            let finder = Finder { target, writes, pending: None, old: 0, found };
-            list = self.replay_observed(turns, finder, &is_wanted)?.found.into();
-        }
+        let (writes, found) = (Vec::new(), VecDeque::new());
+        let finder = Finder { target: target.clone(), writes, pending: None, old: 0, found };
+        let mut list = Vec::from(self.observe_turns(within.clone(), finder, &is_wanted)?.found);
         if list.len() == MOST_WRITES {
             within.start = list[0].0;
         }

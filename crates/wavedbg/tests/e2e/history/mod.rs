@@ -3,6 +3,7 @@
 mod calls;
 mod captures;
 mod origin;
+mod races;
 mod random_walk;
 mod stepping;
 
