@@ -33,7 +33,12 @@ pub(super) fn print(session: &mut Session, stop: &Stop) -> Result {
         }
         Cause::Paused => outln!(session, "\n{} stopped.", subject(session, thread)),
         Cause::NoHistory => outln!(session, "\nNo more reverse-execution history."),
-        Cause::Finding(finding) => out!(session, "\n{}", finding.report),
+        Cause::Finding(finding) => {
+            out!(session, "\n{}", finding.report);
+            if finding.other.is_some() {
+                outln!(session, "Use \"goto-race\" to go back to the other access.");
+            }
+        }
         _ => {}
     }
     if stop.switched {

@@ -37,7 +37,8 @@ pub(crate) fn register(shell: &Shell) {
     let help = "Save the current dispatch, from its start, as a launch file.\n\
                 Usage: save dispatch FOLDER\n\
                 FOLDER must not exist. It gets the code, the GPU's memory and the order in which the\n\
-                waves ran, so that someone with only wavedbg can debug or check the dispatch.";
+                waves ran, so that someone with only wavedbg can debug or check the dispatch.\n\
+                On a physical GPU, stop first with \"catch dispatch\".";
     shell.add(
         Command::new("save dispatch", Class::Gpu, save, help)
             .completer(complete::filename)

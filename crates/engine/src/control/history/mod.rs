@@ -128,6 +128,9 @@ impl Engine {
         if !self.is_live() {
             return Err(Error::NotRunning);
         }
+        if self.is_on_hardware() {
+            self.simulator("go back")?;
+        }
         let history = self.inferior.simulator().and_then(|simulator| simulator.history());
         history.ok_or_else(|| {
             Error::Refused(

@@ -16,6 +16,7 @@ fn a_race_leads_to_the_other_wave_just_before_its_access() {
         let session = debug(level, &commands);
         session.assert_prints(&[
             "[race]",
+            "Use \"goto-race\"",
             "(1,0,0)[6,0,0]",
             "// peek",
             "(0,0,0)[6,0,0]",

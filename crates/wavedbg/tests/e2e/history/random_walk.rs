@@ -235,5 +235,5 @@ fn optimised_waves_of_32_lanes_are_as_they_were_in_any_order() {
 
 #[test]
 fn what_is_left_of_history_on_a_small_budget_is_exact() {
-    assert!(walk(&super::program("-O2"), 600, 3, 1280 << 10));
+    assert!(walk(&super::program("-O2"), 900, 3, 960 << 10));
 }
