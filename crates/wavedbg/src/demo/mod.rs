@@ -15,7 +15,7 @@ const CODE: &[u8] = include_bytes!("blur.hsaco");
 
 const WELCOME: &str = "\
 This kernel blurs 100 inputs that are all 1, so every output should be 1. Some are not.
-Try: list, info lanes, break 19 if result != 1, continue, lane print last.
+Try: break 19 if result != 1, continue, lane print result, origin result, origin -go.
 ";
 
 pub fn main(args: &[OsString]) -> Outcome {
