@@ -110,6 +110,9 @@ impl Inferior {
             Some(gpu) if is_global || lane.is_some() => access(Side::Gpu(gpu)),
             _ => Err(Error::Memory(at)),
         };
+        if let Err(Error::Unallocated(at)) = on_gpu {
+            return Err(Error::Memory(at));
+        }
         let is_elsewhere = !matches!(on_gpu, Ok(()) | Err(Error::Refused(_)));
         match self.host.as_deref_mut() {
             Some(host) if is_global && is_elsewhere => access(Side::Host(host)),

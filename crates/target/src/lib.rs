@@ -28,6 +28,10 @@ use serde::{Deserialize, Serialize};
 pub enum Error {
     #[error("Cannot access memory at address {0}")]
     Memory(Address),
+    /// The same, where the process has set addresses aside for the GPU: it can access them all,
+    /// but nothing is there.
+    #[error("Cannot access memory at address {0}")]
+    Unallocated(Address),
     #[error("Register {0} is not available")]
     Register(Register),
     #[error("The thread has exited")]

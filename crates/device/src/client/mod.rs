@@ -152,6 +152,11 @@ impl Client {
         self.memory.allocations()
     }
 
+    /// Whether the address is among those set aside for the GPU, be it allocated or not.
+    pub fn has_reserved(&self, address: u64) -> bool {
+        self.memory.arena.contains(address)
+    }
+
     /// Whether a dispatch is running, or a packet or copy is waiting.
     pub fn has_work(&self) -> bool {
         self.blocked != Blocked::No || self.queues.iter().any(|it| it.running().next().is_some())

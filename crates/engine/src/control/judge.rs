@@ -193,7 +193,8 @@ impl Engine {
         )?;
         // A fault that stops the program anyway has more to say than its catchpoint.
         let policy = self.settings.signal_policy(signal);
-        if !hits.is_empty() && !(policy.stop && matches!(cause, Cause::GpuFault(_))) {
+        let is_explained = policy.stop && matches!(cause, Cause::GpuFault(_));
+        if !hits.is_empty() && !is_explained {
             self.threads.get_mut(thread)?.signal = Some(signal);
             return Ok(Verdict::of(hits));
         }

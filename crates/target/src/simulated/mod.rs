@@ -144,6 +144,18 @@ impl Simulated {
         self.device.client(self.pid).map(|client| client.simulator())
     }
 
+    fn access(
+        &mut self,
+        address: Address,
+        access: impl FnOnce(&mut sim::Simulator) -> std::result::Result<(), sim::Error>,
+    ) -> Result<()> {
+        let client = self.device.client(self.pid).ok_or(Error::Memory(address))?;
+        access(client.simulator()).map_err(|error| match error {
+            sim::Error::Memory(at) if client.has_reserved(at.offset) => Error::Unallocated(at),
+            other => other.into(),
+        })
+    }
+
     /// For requests about a wave, which cannot outlive the connection.
     fn with_waves(&mut self) -> Result<&mut sim::Simulator> {
         self.connected().ok_or(Error::ThreadGone)
@@ -237,11 +249,11 @@ impl Gpu for Simulated {
         address: Address,
         bytes: &mut [u8],
     ) -> Result<()> {
-        Ok(self.connected().ok_or(Error::Memory(address))?.read_memory(lane, address, bytes)?)
+        self.access(address, |simulator| simulator.read_memory(lane, address, bytes))
     }
 
     fn write_memory(&mut self, lane: Option<Lane>, address: Address, bytes: &[u8]) -> Result<()> {
-        Ok(self.connected().ok_or(Error::Memory(address))?.write_memory(lane, address, bytes)?)
+        self.access(address, |simulator| simulator.write_memory(lane, address, bytes))
     }
 
     fn insert_breakpoint(&mut self, address: u64) -> Result<()> {

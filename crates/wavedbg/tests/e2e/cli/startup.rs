@@ -107,7 +107,12 @@ fn every_command_has_help_and_survives_odd_arguments() {
         "alias",
     ];
     let mut lines = vec!["break factorial".to_owned(), "run".into()];
-    for name in names.iter().filter(|name| families.contains(&name.split(' ').next().unwrap())) {
+    // These search the C library's debug information, which takes long.
+    let searches = ["info functions", "info types", "info variables"];
+    let is_tried = |name: &&&str| {
+        families.contains(&name.split(' ').next().unwrap()) && !searches.contains(name)
+    };
+    for name in names.iter().filter(is_tried) {
         let odd = ["", "-", "é (", "1-4000000000", "-9223372036854775808", "$", "1.", "'", "0 0"];
         lines.extend(odd.map(|arguments| format!("{name} {arguments}")));
     }

@@ -188,6 +188,19 @@ fn a_fault_names_its_lanes_and_the_nearest_allocation() {
 }
 
 #[test]
+fn memory_that_the_gpu_has_not_mapped_cannot_be_read_or_written() {
+    let wild = ["print out[100000]", "print out[100000] = 5", "print out[1]"];
+    let setup = [&at("tbreak", "upload"), "tbreak branches", "run branches", "next"];
+    let session = debug(&[&setup[..], &wild, &["continue"], &wild].concat());
+    session.assert_prints(&["$1 = 12", "$2 = 12"]);
+    assert_eq!(
+        session.stderr.matches("Cannot access memory at address 0x").count(),
+        4,
+        "{session:?}"
+    );
+}
+
+#[test]
 fn dispatches_and_nans_are_caught() {
     debug(&["catch dispatch rat", "catch nan", "run ratios", "continue", "print distance"])
         .assert_prints(&[
