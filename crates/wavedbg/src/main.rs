@@ -35,7 +35,9 @@ fn main() -> ExitCode {
         _ => debug::main(&args),
     });
     outcome.unwrap_or_else(|error| {
-        eprintln!("wavedbg: {error}");
+        // An error may quote the file that caused it.
+        let lines: Vec<String> = error.to_string().lines().map(listing::printable).collect();
+        eprintln!("wavedbg: {}", lines.join("\n"));
         ExitCode::from(COULD_NOT_RUN)
     })
 }
