@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use engine::{KernelArgument, Provenance};
 use machine::gpu::{Lane, WaveId};
 use machine::{Address, Register, Space};
-use symbols::{FloatFormat, Position, Type};
+use symbols::{FloatFormat, Kind, Position, Storage, Type};
 use target::{Float, Link, LinkKind, Moment, Number, Source};
 use values::Value;
 
@@ -46,7 +46,7 @@ fn origin(session: &mut Session, text: &str, end: &End) -> Result {
         _ => (false, text),
     };
     if !expression.is_empty() {
-        let value = session.engine.evaluate(expression)?;
+        let value = own_part(session, expression)?;
         let provenance = session.engine.origin(&value)?;
         let last = provenance.origin.links.last();
         end.set(last.map(|link| (link.moment, Lane { wave: link.wave.id, index: link.lane })));
@@ -61,6 +61,18 @@ fn origin(session: &mut Session, text: &str, end: &End) -> Result {
             bail!("There is no chain to go along: give an expression.")
         }
         None => bail!("No instruction in history wrote it, so there is nowhere to go."),
+    }
+}
+
+/// The value of an expression, or of a whole vector register the current lane's.
+fn own_part(session: &mut Session, expression: &str) -> Result<Value> {
+    let value = session.engine.evaluate(expression)?;
+    let is_row = matches!(value.ty().strip().kind(), Kind::Array(_))
+        && value.ty().size() == 4 * u64::from(session.engine.architecture().wave_size())
+        && value.location().is_some_and(|it| matches!(it.storage, Storage::Register(_)));
+    match session.engine.selection().filter(|_| is_row) {
+        Some(focus) => Ok(value.index(&mut session.engine.context(), focus.lane.into())?),
+        None => Ok(value),
     }
 }
 

@@ -214,6 +214,10 @@ impl Engine {
             Some((moment, wave)) => self.visit(moment, wave)?,
             None => self.focus()?.thread,
         };
+        if here != wanted {
+            let active = self.active_lanes(thread)?;
+            self.threads.get_mut(thread)?.lane = active.lowest().unwrap_or(0);
+        }
         self.stop_here(thread, cause)
     }
 

@@ -71,7 +71,7 @@ pub enum Source {
     /// The last link made a NaN or an infinity out of ordinary numbers.
     Made,
     Constant,
-    /// The last link has no one operand to follow: a matrix product, a comparison's mask, a clock.
+    /// The last link has no one operand to follow: a matrix product, a mask, an atomic count.
     Combined,
     KernelArgument {
         dispatch: Box<gpu::Dispatch>,
@@ -120,6 +120,12 @@ impl Simulator {
                         Found::Outside => break Source::Outside,
                         Found::Nothing => break this.unwritten(&target),
                     };
+                // A ticket from an atomic leads to that same atomic, which need not be told twice.
+                if matches!(next, Err(Source::Combined))
+                    && links.last().is_some_and(|last: &Link| last.moment == link.moment)
+                {
+                    break Source::Combined;
+                }
                 // Integer instructions also handle floats: they change signs, and take halves.
                 if value.is_some_and(|it: Number| it.float.is_none()) && link.value.is_some() {
                     value = link.value;
@@ -129,7 +135,10 @@ impl Simulator {
                 see_through_spill(&mut links, next.as_mut().ok().map(|input| &mut input.target));
                 match next {
                     Ok(_) if links.len() == LONGEST_CHAIN => break Source::TooFar,
-                    Ok(input) => (target, before, value) = (input.target, input.moment, input.number.or(value)),
+                    Ok(input) => {
+                        (target, before, value) =
+                            (input.target, input.moment, input.number.or(value))
+                    }
                     Err(source) => break source,
                 }
             };

@@ -56,7 +56,17 @@ impl Write {
         let candidates =
             from.map(|(lane, holder)| Candidate::plain(lane, holder)).into_iter().collect();
         let (otherwise, rivals) = (Source::Constant, Vec::new());
-        Self { lane, kind, first, bytes, float: None, candidates, otherwise, atomic_input: 0, rivals }
+        Self {
+            lane,
+            kind,
+            first,
+            bytes,
+            float: None,
+            candidates,
+            otherwise,
+            atomic_input: 0,
+            rivals,
+        }
     }
 
     /// Of the lanes that update one address, the one that the outcome is due to: the last that
@@ -67,16 +77,25 @@ impl Write {
         let spoiled = self.rivals.iter().position(|it| is_special(it.atomic_input));
         match offered.filter(|_| self.atomic_input != value).or(spoiled) {
             Some(index) => self.rivals.swap_remove(index),
+            // A count or a sum of integers is owed to all who added to it.
+            None if self.is_update() && self.float.is_none() && self.atomic_input != value => {
+                Self { candidates: Vec::new(), otherwise: Source::Combined, ..self }
+            }
             None => self,
         }
     }
 
     /// Whether an atomic returned what a lower lane of the same instruction had written.
     pub fn is_from_own_instruction(&self, value: u64) -> bool {
-        self.is_atomic() && !matches!(self.first, Holder::Byte(_)) && value != self.atomic_input
+        self.is_atomic() && !self.is_update() && value != self.atomic_input
     }
 
-    pub fn is_atomic(&self) -> bool {
+    /// Whether it is an atomic's write to memory, and not to its result.
+    pub fn is_update(&self) -> bool {
+        self.is_atomic() && matches!(self.first, Holder::Byte(_))
+    }
+
+    fn is_atomic(&self) -> bool {
         matches!(self.kind, LinkKind::Atomic(_))
     }
 
@@ -164,7 +183,12 @@ fn stored(step: &Step, access: &MemoryAccess, target: &Target) -> Option<Write> 
     Some(Write { rivals, ..stored_by(step, access, target, last) })
 }
 
-fn stored_by(step: &Step, access: &MemoryAccess, target: &Target, (lane, within): (u32, u32)) -> Write {
+fn stored_by(
+    step: &Step,
+    access: &MemoryAccess,
+    target: &Target,
+    (lane, within): (u32, u32),
+) -> Write {
     let start = access.address(lane);
     let from = match access.data {
         Some(data) => first_of(data).map(|first| first.plus(within as i8 / 4)),
@@ -186,7 +210,9 @@ fn stored_by(step: &Step, access: &MemoryAccess, target: &Target, (lane, within)
     };
     let mut write =
         Write::new(lane, kind, Holder::Byte(first), bytes, from.map(|from| (lane, from)));
-    let Some(data) = access.data.and_then(first_of).filter(|_| write.is_atomic()) else { return write };
+    let Some(data) = access.data.and_then(first_of).filter(|_| write.is_atomic()) else {
+        return write;
+    };
     let read = |first| Write::new(lane, kind, first, bytes, None).value(&step.wave);
     write.atomic_input = read(data);
     write.float = Float::of(step.instruction).map(|(format, _)| format);

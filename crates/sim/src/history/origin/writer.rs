@@ -231,10 +231,7 @@ impl Observer for Finder {
         let write = self.pending.take()?;
         let value = write.value(&step.wave);
         // An atomic that leaves memory as it was, such as a failed attempt at a lock, is no source.
-        if matches!(self.target.holder, Holder::Byte(_))
-            && write.is_atomic()
-            && value as u32 == self.old
-        {
+        if write.is_update() && value as u32 == self.old {
             return None;
         }
         let write = write.decisive(value);

@@ -292,3 +292,35 @@ fn the_machine_interface_goes_back() {
         "*stopped,reason=\"no-history\"",
     ]);
 }
+
+#[test]
+fn a_fault_is_met_again_on_the_way_forward() {
+    let session = debug(
+        "-O0",
+        &["run stray", "origin ticket", "reverse-continue", "continue", "print ticket"],
+    );
+    let thread = session.stdout.lines().find(|line| line.ends_with("Segmentation fault.")).unwrap();
+    session.assert_prints(&[
+        thread,
+        "ticket = 300\n#0  300 ",
+        "no one operand",
+        AT_START,
+        thread,
+        "$1 = 300",
+    ]);
+    assert!(!session.stdout.contains("#1 "), "{}", session.stdout);
+}
+
+#[test]
+fn a_nan_is_caught_backwards() {
+    let stop = format!("t{}", break_at("done"));
+    let commands = [&stop, "run nans", "catch nan", "reverse-continue", "x/i $pc", "origin $v0"];
+    let session = debug("-O0", &commands);
+    session.assert_prints(&[
+        "(NaN made), with lane 6, ",
+        "// divide",
+        "v_div_fixup_f32",
+        "$v0 = ",
+        "(0,0,0)[70,0,0]",
+    ]);
+}
