@@ -5,6 +5,7 @@ mod kinds;
 mod processes;
 mod reports;
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -13,14 +14,12 @@ use testkit::{Build, Finished, repository};
 const SCENES: &str = "tests/programs/check/scenes.hip";
 
 fn scenes_with(flag: &str) -> PathBuf {
-    let header = std::fs::read_to_string(repository("include/wavedbg_pool.h")).unwrap();
-    // The header goes into the text, so that a change to it makes a new build.
-    let source = std::fs::read_to_string(repository(SCENES)).unwrap();
-    let source = source.replace("#include <wavedbg_pool.h>", &format!("{header}#line 5"));
-    Build::from_text(testkit::Compiler::Hipcc, "scenes.hip", &source)
-        .arch("gfx90a")
-        .flags(&["-O1", flag])
-        .compile()
+    let include = format!("-I{}", repository("include").display());
+    // A change to the header must make a new build.
+    let header = std::fs::read(repository("include/wavedbg_pool.h")).unwrap();
+    let version =
+        format!("-DHEADER={}", BuildHasherDefault::<DefaultHasher>::new().hash_one(header));
+    Build::hip(SCENES).flags(&["-O1", flag, &include, &version]).compile()
 }
 
 fn scenes() -> PathBuf {

@@ -18,6 +18,20 @@ fn children_are_checked_and_one_that_faults_spares_the_rest() {
 }
 
 #[test]
+fn each_process_can_have_a_report_of_its_own() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = "\"$0\" race & echo $!; wait; SLURM_PROCID=5 \"$0\" clean & echo $!; wait";
+    let command = crate::wavedbg().current_dir(folder.path());
+    let command = command.args(&["check", "--json", "%r/%p%%.json", "sh", "-c", script]);
+    let finished = command.arg(scenes()).finish();
+    let counts = finished.stdout.lines().zip([0, 5]).map(|(pid, rank)| {
+        let report = read_json(&folder.path().join(format!("{rank}/{pid}%.json")));
+        report["findings"].as_array().unwrap().len()
+    });
+    assert_eq!(counts.collect::<Vec<_>>(), [1, 0]);
+}
+
+#[test]
 fn each_rank_writes_a_report_and_triage_merges_them() {
     let folder = tempfile::tempdir().unwrap();
     let mut mpirun = Command::new("timeout");
