@@ -34,7 +34,7 @@ int main(int argc, char **argv) {
   for (int i = atoi(argv[1]); i > 0; i--) work(i);
 }
 """
-HOST_HITS = 20_000
+HOST_HITS = 10_000
 
 KERNEL = """
 #include <hip/hip_runtime.h>
@@ -68,9 +68,13 @@ def large_program(units: int) -> Path:
     return compiled(["g++", *objects], f"large{units}.cpp", main)
 
 
+def batch_arguments(debugger: str, program: Path, commands: list[str]) -> list[str]:
+    return [debugger, "-nx", "-batch", *(f"-ex={command}" for command in commands), str(program)]
+
+
 def batch(debugger: str, program: Path, commands: list[str], proof: str) -> tuple[float, int]:
     """The best wall time of three, in seconds, and the peak memory in KiB."""
-    arguments = [debugger, "-nx", "-batch", *(f"-ex={command}" for command in commands), program]
+    arguments = batch_arguments(debugger, program, commands)
     results = []
     for _ in range(3):
         start = time.perf_counter()
@@ -148,12 +152,14 @@ def many_waves(wavedbg: str, kernel: Path) -> bool:
 def restarts(wavedbg: str, kernel: Path) -> bool:
     measure = "shell echo held $(grep VmRSS /proc/$PPID/status) $(ls /proc/$PPID/fd | wc -l)"
     commands = ["break work", *["run 1"] * 10, measure, *["run 1"] * RESTARTS, measure]
-    arguments = [wavedbg, "-nx", "-batch", *(f"-ex={command}" for command in commands), str(kernel)]
+    arguments = batch_arguments(wavedbg, kernel, commands)
     output = subprocess.run(arguments, capture_output=True, text=True, check=True).stdout
     held = [line.split() for line in output.splitlines() if line.startswith("held ")]
     (memory, files), (last_memory, last_files) = ((int(it[2]), int(it[4])) for it in held)
     print(f"{RESTARTS} restarts, each stopped in a kernel")
-    print(f"  {memory:,} KiB and {files} descriptors before, {last_memory:,} and {last_files} after")
+    print(
+        f"  {memory:,} KiB and {files} descriptors before, {last_memory:,} and {last_files} after"
+    )
     has_run = output.count("hit Breakpoint 1") == 10 + RESTARTS
     return check("  flat", has_run and last_files == files and last_memory <= 1.05 * memory)
 
