@@ -69,7 +69,7 @@ pub const TRIALS: [(&str, &[Session]); 11] = [
     (
         "a watchpoint",
         &[live(
-            &["catch dispatch", "run", "delete", "watch total", "continue", "continue"],
+            &["catch dispatch tiles", "run", "delete", "watch total", "continue", "continue"],
             &["Hardware watchpoint", "Old value = 0", "New value = 6181", "last = 6000"],
         )],
     ),
@@ -100,7 +100,10 @@ pub const TRIALS: [(&str, &[Session]); 11] = [
     (
         "a dispatch, saved and replayed in the simulator",
         &[
-            live(&["catch dispatch", "run", "save dispatch saved", "continue"], &["last = 6000"]),
+            live(
+                &["catch dispatch tiles", "run", "save dispatch saved", "continue"],
+                &["last = 6000"],
+            ),
             Session {
                 arguments: "saved/launch.toml",
                 commands: &["start", "watch total", "continue", "reverse-continue"],

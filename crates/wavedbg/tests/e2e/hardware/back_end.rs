@@ -86,12 +86,12 @@ fn what_needs_the_simulator_says_how_to_get_it() {
 fn an_arithmetic_exception_stops_a_wave_and_detaching_hands_it_to_the_runtime() {
     let source = r#"
         #include <hip/hip_runtime.h>
-        __global__ void divide(float *out, float zero) { *out = __builtin_amdgcn_rcpf(zero); }
-        int main() { float *out; hipMalloc(&out, 4); divide<<<1, 1>>>(out, 0); return hipDeviceSynchronize(); }"#;
+        __global__ void invert_zero(float *out, float zero) { *out = __builtin_amdgcn_rcpf(zero); }
+        int main() { float *out; hipMalloc(&out, 4); invert_zero<<<1, 1>>>(out, 0); return hipDeviceSynchronize(); }"#;
     let program =
-        Build::from_text(Compiler::HipClang22, "divide.hip", source).arch("gfx90a").compile();
+        Build::from_text(Compiler::HipClang22, "invert.hip", source).arch("gfx90a").compile();
     let commands = [
-        "tbreak divide",
+        "tbreak invert_zero",
         "run",
         "rwatch *out",
         "stepi",
