@@ -82,7 +82,8 @@ pub fn warn_if_imprecise(session: &mut Session, fault: &Fault) {
 }
 
 pub fn warn_of_late_watch(session: &Session) {
-    if !session.engine.is_precise(Precision::Memory) {
+    let mut hits = session.engine.last_stop().into_iter().flat_map(|stop| stop.hits());
+    if hits.any(|hit| hit.breakpoint.hardware) && !session.engine.is_precise(Precision::Memory) {
         outln!(
             session,
             "Warning: precise memory signal reporting is not enabled, watchpoint stop\n\
