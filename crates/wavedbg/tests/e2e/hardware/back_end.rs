@@ -93,7 +93,7 @@ fn an_arithmetic_exception_stops_a_wave_and_detaching_hands_it_to_the_runtime() 
     let commands = [
         "tbreak invert_zero",
         "run",
-        "rwatch *out",
+        "rwatch -l *out",
         "stepi",
         "delete",
         "set var $mode = $mode | 1 << 14",
