@@ -26,7 +26,7 @@ COMPILERS: dict[str, Command] = {
     "gfx90a": ["hipcc", "--offload-arch=gfx90a"],
     "gfx1100": [ROOT / "tools/toolchain/hipcc-clang22", "--offload-arch=gfx1100"],
 }
-# For each kernel: a size that Oclgrind runs in a second or two, and one that takes us 10 ms or more.
+# For each kernel: a size that takes Oclgrind a second or two, and one that takes us about 20 ms.
 SIZES = {
     "saxpy": (1 << 19, 1 << 23),
     "sgemm": (128, 384),
@@ -35,8 +35,8 @@ SIZES = {
     "histogram": (1 << 19, 1 << 23),
     "stencil": (512, 2048),
 }
-SMALL, LARGE = 0, 1
-LAUNCHES = 10
+LAUNCHES = 20
+ROUNDS = 3
 
 
 @cache
@@ -65,11 +65,30 @@ def run(wavedbg: Path, name: str = "hip.cpp", target: str = "gfx90a", threads: i
     return [wavedbg, "run", "--threads", str(threads), built(name, target)]
 
 
-def times(title: str, command: Command, size: int, launches: int = LAUNCHES) -> list[float]:
-    """The milliseconds of each kernel's fastest launch."""
-    row = [figure(command, kernel, sizes[size], launches) for kernel, sizes in SIZES.items()]
-    print(f"  {title:14}", *(f"{milliseconds:9.2f}" for milliseconds in row), flush=True)
+def times(title: str, command: Command, launches: int = LAUNCHES) -> list[float]:
+    """The milliseconds of each kernel's fastest launch, at its small size."""
+    row = [figure(command, kernel, small, launches) for kernel, (small, _) in SIZES.items()]
+    show(title, row)
     return row
+
+
+def race(commands: dict[str, Command]) -> list[list[float]]:
+    """The same at the large sizes. The commands take turns, so that all meet the same noise."""
+    rows: list[list[float]] = [[] for _ in commands]
+    for kernel, (_, large) in SIZES.items():
+        rounds = [
+            [figure(command, kernel, large, LAUNCHES) for command in commands.values()]
+            for _ in range(ROUNDS)
+        ]
+        for index, row in enumerate(rows):
+            row.append(min(figures[index] for figures in rounds))
+    for title, row in zip(commands, rows, strict=True):
+        show(title, row)
+    return rows
+
+
+def show(title: str, row: list[float]) -> None:
+    print(f"  {title:14}", *(f"{milliseconds:9.2f}" for milliseconds in row), flush=True)
 
 
 def heading(title: str) -> None:
@@ -88,11 +107,11 @@ def check(what: str, is_met: bool) -> bool:
 def peers(wavedbg: Path) -> bool:
     heading("one thread, ms")
     opencl = built("opencl.cpp", "host")
-    oclgrind = times("Oclgrind", ["oclgrind", "--num-threads", "1", opencl], SMALL, launches=1)
-    pocl = times("PoCL", [opencl], SMALL)
+    oclgrind = times("Oclgrind", ["oclgrind", "--num-threads", "1", opencl], launches=1)
+    pocl = times("PoCL", [opencl])
     results = []
     for target, least in [("gfx90a", 500), ("gfx1100", 300)]:
-        ours = times(target, run(wavedbg, target=target), SMALL)
+        ours = times(target, run(wavedbg, target=target))
         faster, slower = ratio(oclgrind, ours), ratio(ours, pocl)
         print(f"  {faster:.0f} times Oclgrind's speed, {slower:.2f} times PoCL's time")
         results.append(check(f"{least} times Oclgrind's speed", faster >= least))
@@ -101,17 +120,17 @@ def peers(wavedbg: Path) -> bool:
 
 def threads(wavedbg: Path) -> bool:
     heading("threads, ms")
-    one, two = (times(str(count), run(wavedbg, threads=count), LARGE) for count in (1, 2))
+    one, two = race({str(count): run(wavedbg, threads=count) for count in (1, 2)})
     faster = ratio(one, two)
     return check(f"two are {faster:.2f} times as fast as one; 1.7 or more", faster >= 1.7)
 
 
 def debugger(wavedbg: Path) -> bool:
     heading("debugger, ms")
-    plain = times("run", run(wavedbg), LARGE)
     commands = ["set history-budget 0", "set breakpoint pending on", "break never_launched", "run"]
     batch = ["-nx", "-batch", *(f"-ex={command}" for command in commands)]
-    debugged = times("breakpoint", [wavedbg, *batch, "--args", built("hip.cpp", "gfx90a")], LARGE)
+    command: Command = [wavedbg, *batch, "--args", built("hip.cpp", "gfx90a")]
+    plain, debugged = race({"run": run(wavedbg), "breakpoint": command})
     slower = ratio(debugged, plain)
     return check(f"{slower:.2f} times the time; 1.2 or less", slower <= 1.2)
 
