@@ -37,7 +37,7 @@ struct Group {
     is_late: bool,
     lds: Lds,
     meeting: barrier::Meeting,
-    fills: waits::Fills,
+    overdue: waits::Overdue,
     order: race::Group,
 }
 
@@ -90,7 +90,7 @@ impl Checker {
         tracker.compute(&now, &mut wave.taints, log);
         if site.waits.counts {
             let group = &mut groups[step.wave.group_seat()];
-            wave.waits.count(&now, &mut group.fills);
+            wave.waits.count(&now);
             wave.order.wait(&now, &mut group.order, &log.atlas);
         }
         if let Some(synchronisation) = step.synchronisation {
@@ -99,6 +99,7 @@ impl Checker {
                 && !group.is_late
             {
                 group.meeting.arrive(&now, log);
+                wave.waits.arrive(&now, &mut group.overdue);
             }
             self.races.arrive(&now, synchronisation, (&mut wave.order, &mut group.order));
         }
@@ -135,7 +136,8 @@ impl Checker {
         located.find(&now, access, &mut memory, log);
         match access.space {
             Space::Global => {}
-            Space::Local => group.fills.check(&now, access, located, log),
+            Space::Local if access.kind != Access::Read || wave.is_internal => {}
+            Space::Local => wave.waits.check_lds(&now, located, &group.overdue, log),
             _ => {
                 located.has_strayed = self.arrays.check(&now, access, &wave.pointers, log).is_some()
             }
@@ -210,7 +212,7 @@ impl Observer for Checker {
             let group = &mut self.groups[group_seat];
             group.is_late = is_late;
             group.lds.reset(view.dispatch().lds_bytes, is_late);
-            (group.meeting, group.fills, group.order) = Default::default();
+            (group.meeting, group.overdue, group.order) = Default::default();
         }
         let wave = &mut self.waves[seat];
         wave.is_internal = view.is_internal();

@@ -1,4 +1,4 @@
-//! Registers and LDS that are used before the wait for their load.
+//! Registers and LDS that are used before the wait for what fills them.
 //!
 //! Each counter's operations finish in order, so a wait for at most N leaves only the latest N.
 //! Scalar loads are the exception: they finish in any order, and only a wait for none is sure.
@@ -8,11 +8,10 @@ use std::ops::Range;
 use isa::{Counter, Encoding, Generation, Instruction, Wait};
 use machine::Space;
 use machine::gpu::Access;
-use sim::MemoryAccess;
 
 use crate::atlas::Spot;
 use crate::log::{Hit, Log};
-use crate::memory::Located;
+use crate::memory::{Located, overlap};
 use crate::registers::{Outline, Register, Span};
 use crate::site::Now;
 use crate::{Finding, Kind};
@@ -64,12 +63,25 @@ struct Load {
     outline: Outline,
 }
 
+/// A run of bytes on their way to LDS.
+#[derive(Clone)]
+struct Store {
+    ticket: Ticket,
+    range: Range<u64>,
+    /// Whether they come straight from global memory.
+    is_fill: bool,
+}
+
 /// One wave's counters.
 #[derive(Default)]
 pub struct Counters {
     /// Of all the loads' registers.
     pub outline: Outline,
     loads: Vec<Load>,
+    stores: Vec<Store>,
+    has_fills: bool,
+    /// How many it has come to.
+    barriers: u64,
     issued: [u64; Counter::ALL.len()],
     /// How many of those may not have finished.
     open: [u64; Counter::ALL.len()],
@@ -94,7 +106,8 @@ fn spelling(counter: Counter, pending: u64, generation: Generation) -> String {
 impl Counters {
     pub fn clear(&mut self) {
         self.loads.clear();
-        self.outline = Outline::default();
+        self.stores.clear();
+        (self.outline, self.has_fills, self.barriers) = Default::default();
     }
 
     #[inline(always)]
@@ -121,7 +134,7 @@ impl Counters {
             let later =
                 ticket.number.map_or(0, |number| self.issued[ticket.counter as usize] - number);
             let generation = now.step.instruction.chip.generation;
-            return report(now, ticket.spot, log, || {
+            return report(now, ticket.spot, "the load", log, || {
                 let wait = spelling(ticket.counter, later, generation);
                 format!("{register} is {verb} before its load has finished: needs `{wait}`")
             });
@@ -129,11 +142,10 @@ impl Counters {
     }
 
     /// Follows an instruction that raises a counter or waits for one.
-    pub fn count(&mut self, now: &Now, fills: &mut Fills) {
+    pub fn count(&mut self, now: &Now) {
         let (facts, accesses) = (&now.site.waits, now.step.accesses);
-        let wave = now.step.wave.index_in_group();
         for wait in &facts.waits {
-            self.finish(wait.counter, wait.pending.into(), wave, fills);
+            self.finish(wait.counter, wait.pending.into());
         }
         let (Some(&first), Some(&last)) = (facts.raises.first(), facts.raises.last()) else {
             return;
@@ -143,7 +155,7 @@ impl Counters {
             self.open[counter as usize] += 1;
             let capacity = capacity(counter, now.step.instruction.chip.generation);
             if self.open[counter as usize] > capacity {
-                self.finish(counter, capacity, wave, fills);
+                self.finish(counter, capacity);
             }
         }
         // A flat instruction raises two counters, and its data comes with that of its space.
@@ -157,17 +169,18 @@ impl Counters {
             self.loads.retain(|load| load.span != span);
             self.loads.push(Load { ticket, span, outline });
             self.outline.add(outline);
-        } else if let [source, .., target] = accesses
-            && (source.kind, target.kind) == (Access::Read, Access::Write)
+        }
+        let is_fill = accesses.iter().any(|access| access.kind == Access::Read);
+        for access in
+            accesses.iter().filter(|it| it.space == Space::Local && it.kind == Access::Write)
         {
-            let mut ranges: Vec<Range<u64>> = Vec::new();
-            Located::runs(target, |run| ranges.push(run));
-            fills.0.push(Fill { ticket, wave, ranges });
+            Located::runs(access, |range| self.stores.push(Store { ticket, range, is_fill }));
+            self.has_fills |= is_fill;
         }
     }
 
     #[inline]
-    fn finish(&mut self, counter: Counter, pending: u64, wave: u32, fills: &mut Fills) {
+    fn finish(&mut self, counter: Counter, pending: u64) {
         let issued = self.issued[counter as usize];
         self.open[counter as usize] = pending.min(self.open[counter as usize]);
         let is_open = |ticket: &Ticket| {
@@ -176,50 +189,53 @@ impl Counters {
         };
         self.loads.retain(|load| is_open(&load.ticket));
         self.outline = self.loads.iter().map(|load| load.outline).collect();
-        fills.0.retain(|fill| fill.wave != wave || is_open(&fill.ticket));
+        self.stores.retain(|store| is_open(&store.ticket));
     }
-}
 
-/// A load straight into LDS.
-struct Fill {
-    ticket: Ticket,
-    wave: u32,
-    ranges: Vec<Range<u64>>,
-}
+    /// The wave comes to a barrier, which does not wait for its stores.
+    pub fn arrive(&mut self, now: &Now, overdue: &mut Overdue) {
+        self.barriers += 1;
+        let (wave, barriers) = (now.step.wave.index_in_group(), self.barriers);
+        overdue.0.retain(|(_, passed, _)| passed + 1 >= barriers);
+        overdue.0.extend(self.stores.iter().map(|store| (wave, barriers, store.clone())));
+    }
 
-/// Those of a work-group that may not have finished. A barrier does not wait for them.
-#[derive(Default)]
-pub struct Fills(Vec<Fill>);
-
-impl Fills {
-    pub fn check(&self, now: &Now, access: &MemoryAccess, located: &Located, log: &mut Log) {
-        if self.0.is_empty() || access.kind == Access::Write {
+    /// A wave's own reads of LDS follow its stores, but not its loads into LDS.
+    #[inline]
+    pub fn check_lds(&self, now: &Now, located: &Located, overdue: &Overdue, log: &mut Log) {
+        if !self.has_fills && overdue.0.is_empty() {
             return;
         }
-        let is_read = |range: &Range<u64>| {
-            located
-                .pieces
-                .iter()
-                .any(|piece| piece.range.start < range.end && range.start < piece.range.end)
+        let me = now.step.wave.index_in_group();
+        let own = self.stores.iter().filter(|store| store.is_fill).map(|store| (me, store));
+        let others =
+            overdue.0.iter().filter(|(wave, passed, _)| *wave != me && *passed == self.barriers);
+        let is_read = |store: &Store| {
+            located.pieces.iter().any(|it| overlap(&it.range, &store.range).is_some())
         };
-        let live = now.step.wave.live_waves();
-        let mut open = self.0.iter().filter(|fill| live >> fill.wave & 1 != 0);
-        if let Some(fill) = open.find(|fill| fill.ranges.iter().any(is_read)) {
-            report(now, fill.ticket.spot, log, || {
-                let wait = spelling(fill.ticket.counter, 0, now.step.instruction.chip.generation);
-                format!(
-                    "LDS is read before the load that fills it has finished: wave {} needs `{wait}`",
-                    fill.wave
-                )
-            });
-        }
+        let mut stores = own.chain(others.map(|(wave, _, store)| (*wave, store)));
+        let Some((wave, store)) = stores.find(|(_, store)| is_read(store)) else { return };
+        let noun = if store.is_fill { "the load into it" } else { "the store to it" };
+        report(now, store.ticket.spot, noun, log, || {
+            let wait = spelling(store.ticket.counter, 0, now.step.instruction.chip.generation);
+            let need = match wave == me {
+                true => format!("needs `{wait}`"),
+                false => format!("wave {wave} needs `{wait}` before its barrier"),
+            };
+            format!("LDS is read before {noun} has finished: {need}")
+        });
     }
 }
 
-fn report(now: &Now, load: Spot, log: &mut Log, message: impl FnOnce() -> String) {
+/// What a group's waves had not waited for when they came to a barrier: the wave, the number of
+/// the barrier, and the store.
+#[derive(Default)]
+pub struct Overdue(Vec<(u32, u64, Store)>);
+
+fn report(now: &Now, earlier: Spot, noun: &str, log: &mut Log, message: impl FnOnce() -> String) {
     let lanes = now.active_lanes();
-    log.report(Hit::of(Kind::MissingWait, now, lanes, load), |atlas| {
-        let places = vec![atlas.here(now, lanes, "use"), atlas.place(load, "the load")];
+    log.report(Hit::of(Kind::MissingWait, now, lanes, earlier), |atlas| {
+        let places = vec![atlas.here(now, lanes, "use"), atlas.place(earlier, noun)];
         Finding::new(Kind::MissingWait, message(), places)
     });
 }

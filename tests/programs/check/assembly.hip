@@ -38,10 +38,20 @@ __global__ void sequences(int *data) {
   RUN(SELECT(3));
 }
 
+#define EXCHANGE(wait)                                                                            \
+  asm volatile("s_barrier\n ds_write_b32 %0, %0\n" wait "\n s_barrier\n ds_read_b32 v8, %1\n s_waitcnt 0" \
+               : : "v"(4 * threadIdx.x), "v"(4 * (127 - threadIdx.x)) : CLOBBERS)
+
+__global__ void exchanges() {
+  EXCHANGE("s_waitcnt vmcnt(0)");  // finds missing-wait: needs `s_waitcnt lgkmcnt(0)` before its barrier
+  EXCHANGE("s_waitcnt lgkmcnt(0)");
+}
+
 int main() {
   int *data;
   hipMalloc(&data, 4);
   hipMemset(data, 0, 4);
   sequences<<<1, 64>>>(data);
+  exchanges<<<1, 128, 512>>>();
   return hipDeviceSynchronize();
 }
