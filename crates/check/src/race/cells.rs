@@ -12,9 +12,9 @@ pub const UPDATE: usize = 1;
 pub const OLDER: usize = 2;
 pub const NEWER: usize = 3;
 
-const WORDS: usize = 64;
+const WORDS: usize = 16;
 
-/// A wave mostly touches a whole chunk at once, and then one cell serves for all its words.
+/// A wave mostly touches whole chunks, and then one cell serves for all its words.
 enum Chunk {
     Uniform(Cell),
     Split(Box<[Cell; WORDS]>),

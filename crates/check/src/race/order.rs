@@ -61,9 +61,9 @@ impl Released {
             || self.waves.get(&stamp.who.wave).is_some_and(|release| release.covers(stamp, is_near))
     }
 
-    pub fn keep_only_for(&mut self, stamps: &[Stamp]) {
+    pub fn keep_only_for<'a>(&mut self, stamps: impl Iterator<Item = &'a Stamp>) {
         if !self.groups.is_empty() {
-            let groups: FxHashSet<u64> = stamps.iter().map(|stamp| stamp.who.group()).collect();
+            let groups: FxHashSet<u64> = stamps.map(|stamp| stamp.who.group()).collect();
             self.groups.retain(|group, _| groups.contains(group));
             self.waves.retain(|_, release| groups.contains(&release.who.group()));
         }

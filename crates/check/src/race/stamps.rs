@@ -63,12 +63,15 @@ pub struct Stamps {
     all: Vec<Stamp>,
     /// By a hash of the instruction: a stamp that may serve again.
     recent: [u32; RECENT],
-    limit: usize,
+    /// The numbers that no cell names.
+    free: Vec<u32>,
+    /// How many more may be made before the next collection.
+    allowance: usize,
 }
 
 impl Default for Stamps {
     fn default() -> Self {
-        Self { all: vec![Stamp::default()], recent: [0; RECENT], limit: FEW }
+        Self { all: vec![Stamp::default()], recent: [0; RECENT], free: Vec::new(), allowance: FEW }
     }
 }
 
@@ -95,41 +98,37 @@ impl Stamps {
         {
             (old.latest, old.flushed) = (stamp.latest, stamp.flushed);
         } else {
-            *number = self.all.len() as u32;
-            self.all.push(*stamp);
+            self.allowance = self.allowance.saturating_sub(1);
+            *number = self.free.pop().unwrap_or(self.all.len() as u32);
+            match self.all.get_mut(*number as usize) {
+                Some(unused) => *unused = *stamp,
+                None => self.all.push(*stamp),
+            }
         }
         *number
     }
 
     #[inline(always)]
     pub fn is_crowded(&self) -> bool {
-        self.all.len() > self.limit
+        self.allowance == 0
     }
 
-    /// Drops the stamps that no cell names, numbers the rest afresh, and returns them.
-    pub fn collect(&mut self, memories: Vec<&mut Cells>) -> &[Stamp] {
-        let (mut numbers, mut kept, mut cells) =
-            (vec![0; self.all.len()], vec![Stamp::default()], 0);
-        let (mut old, mut new) = ([0; 4], [0; 4]);
+    /// Frees the stamps that no cell names, and returns the rest.
+    pub fn collect(&mut self, memories: Vec<&mut Cells>) -> impl Iterator<Item = &Stamp> {
+        let (mut is_named, mut cells) = (vec![false; self.all.len()], 0);
+        is_named[0] = true;
         for memory in memories {
             memory.all().for_each(|cell| {
-                if *cell != old {
-                    old = *cell;
-                    new = old.map(|number| {
-                        let renumbered = &mut numbers[number as usize];
-                        if number != 0 && *renumbered == 0 {
-                            *renumbered = kept.len() as u32;
-                            kept.push(self.all[number as usize]);
-                        }
-                        *renumbered
-                    });
-                }
-                *cell = new;
+                cell.iter().for_each(|number| is_named[*number as usize] = true);
                 cells += 1;
             });
         }
-        self.limit = kept.len() + kept.len() / 2 + FEW + cells / CELLS_PER_STAMP;
-        (self.all, self.recent) = (kept, [0; RECENT]);
-        &self.all
+        self.free.clear();
+        self.free
+            .extend((0..self.all.len() as u32).rev().filter(|number| !is_named[*number as usize]));
+        let kept = self.all.len() - self.free.len();
+        self.allowance = self.free.len().max(FEW + kept / 4 + cells / CELLS_PER_STAMP);
+        self.recent = [0; RECENT];
+        self.all.iter().zip(is_named).filter_map(|(stamp, is_named)| is_named.then_some(stamp))
     }
 }
