@@ -44,7 +44,7 @@ __global__ void matrix(float *out, const float *in, int n) {
 __global__ void sweep(float *out, const float *in, int passes) {
   for (int pass = 0; pass < passes; pass++)
     for (int i = blockIdx.x * 256 + threadIdx.x; i < 4 << 20; i += gridDim.x * 256)
-      out[i] = out[i] * 0.5f + in[i];
+      out[i] = out[i] + in[i];
   FINISH
     last_group = blockIdx.x;  // sweep
 }
@@ -53,8 +53,9 @@ int main(int, char **argv) {
   float *out, *in;
   hipMalloc(&out, 16 << 20);
   hipMalloc(&in, 16 << 20);
-  hipMemset(out, 0, 16 << 20);
-  hipMemset(in, 0, 16 << 20);
+  // Not zeros, which history saves for nothing.
+  hipMemset(out, 0x3c, 16 << 20);
+  hipMemset(in, 0x3c, 16 << 20);
   int size = atoi(argv[2]);
   if (argv[1][0] == 'm') matrix<<<size * size / 256, 256>>>(out, in, size);
   else sweep<<<64, 256>>>(out, in, size);
@@ -83,6 +84,7 @@ class Run:
     peak_bytes: int
     instructions: int = 0
     step_seconds: float = 0
+    jump_seconds: float = 0
 
 
 class Debugger:
@@ -134,8 +136,9 @@ def measure(wavedbg: str, workload: Workload, budget: int) -> Run:
             return Run(seconds, debugger.peak_bytes())
         _, present = debugger.run("info history", r"the present, moment (\d+)")
         step_seconds, _ = debugger.run("reverse-step", r"\n?\d+\t")
-        debugger.run("info history", "before the present")
-        return Run(seconds, debugger.peak_bytes(), int(present[1]), step_seconds)
+        _, start = debugger.run("info history", r"to moment (\d+).*\n.*before the present")
+        jump_seconds, _ = debugger.run(f"record goto {(int(start[1]) + int(present[1])) // 2}")
+        return Run(seconds, debugger.peak_bytes(), int(present[1]), step_seconds, jump_seconds)
 
 
 def check(what: str, is_met: bool) -> bool:
@@ -152,6 +155,8 @@ def benchmark(wavedbg: str, workload: Workload, runs: int, small_budget: int) ->
     print(f"{workload.kernel} at {workload.level}: {on.instructions:,} wave-instructions")
     print(f"  history off {off.seconds:.2f} s, on {on.seconds:.2f} s")
     print(f"  reverse-step {step * 1000:.1f} ms, {tight.step_seconds * 1000:.1f} ms when thinned")
+    jump, tight_jump = (run.jump_seconds * 1000 for run in (on, tight))
+    print(f"  going to the middle {jump:.0f} ms, {tight_jump:.0f} ms when thinned")
     ratio, share = on.seconds / off.seconds, off.seconds / step
     results = [
         check(f"at least {INSTRUCTIONS:,} wave-instructions", on.instructions >= INSTRUCTIONS),
