@@ -15,8 +15,6 @@ const SHORTEST_LOG: u64 = 100_000;
 /// How many of the latest checkpoints stay, and what they may cost for each tick between them.
 const RECENT: usize = 2;
 const RECENT_BYTES_PER_TICK: u64 = 2;
-/// A page that is saved also interrupts its wave, and is not in the cache as registers are.
-const PAGE_WEIGHT: u64 = 2;
 /// An older one stays if so many ticks, or so many for each of its bytes, lie before it.
 const LASTING_TICKS: u64 = 1_000_000;
 const LASTING_TICKS_PER_BYTE: u64 = 2;
@@ -98,7 +96,7 @@ impl Simulator {
         // Pages that are written again and again are saved again, by the groups that are left.
         let share = (self.groups_left() as f64 / groups_then as f64).min(1.0);
         let pages = (self.surroundings.memory.resaved_bytes() as f64 * share) as u64;
-        if self.unsaved_bytes() + PAGE_WEIGHT * pages <= ticks * RECENT_BYTES_PER_TICK {
+        if self.unsaved_bytes() + pages <= ticks * RECENT_BYTES_PER_TICK {
             self.checkpoint();
         }
     }
