@@ -373,7 +373,14 @@ impl Program {
     /// classes, what they import, the unit, then all modules. The name may be qualified, start with
     /// `::`, have template arguments in any spacing, and a function's may have its parameters.
     pub fn lookup(&self, name: &str, scope: &Scope) -> Option<Symbol> {
-        self.search(scope, Domain::Ordinary).anywhere(name).or_else(|| {
+        // In a wave, `d` is a local that is out of scope, not a private table of the host's libm.
+        let on_gpu = scope.module.as_ref().is_some_and(Module::is_gpu);
+        let is_private = |symbol: &Symbol| {
+            let is_object = matches!(symbol.class(), Class::Variable | Class::Function);
+            is_object && !symbol.is_external() && symbol.module().file.is_system_library()
+        };
+        let found = self.search(scope, Domain::Ordinary).anywhere(name);
+        found.filter(|symbol| !(on_gpu && is_private(symbol))).or_else(|| {
             let mangled = name.starts_with("_Z").then(|| self.lookup_elf(name, scope))??;
             self.function_at(mangled.address).or_else(|| self.lookup(&mangled.name(), scope))
         })

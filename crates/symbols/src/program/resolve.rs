@@ -54,6 +54,14 @@ impl Module {
 }
 
 impl Site {
+    /// HIP loads all of LLVM, which has a method for most names that a kernel may have.
+    fn is_a_librarys_namesake(&self, name: &str) -> bool {
+        let is_foreign = self.function.is_none() || self.module.file.is_system_library();
+        let is_scoped = |symbol: crate::ElfSymbol| symbol.name().contains(&format!("::{name}"));
+        let symbol = self.module.elf_symbol_at(self.address);
+        !self.module.is_gpu() && is_foreign && symbol.is_some_and(is_scoped)
+    }
+
     /// Moves it to the end of the prologue, if it is in one.
     #[must_use]
     pub fn after_prologue(self) -> Self {
@@ -215,6 +223,9 @@ impl Program {
         if sites.is_empty() && !name.contains(STUB) {
             sites.extend(stub());
         }
+        if sites.iter().any(|site| site.module.is_gpu()) {
+            sites.retain(|site| !site.is_a_librarys_namesake(name));
+        }
         if let Some(file) = &spec.file {
             sites.retain(|site| {
                 let declared = site.function.as_ref().and_then(Symbol::position);
@@ -278,7 +289,10 @@ impl Program {
             true => module.elf_symbols().find(|s| s.is_code && module.is_kernel(s.address))?,
             false => module.elf_symbol("main")?,
         };
-        Some(module.line_at(module.after_prologue(entry.address))?.position())
+        let body = module.after_prologue(entry.address);
+        // It may start with a call that was inlined from a header.
+        let outermost = self.frames_at(body).pop().and_then(|frame| frame.position);
+        outermost.or_else(|| Some(module.line_at(body)?.position()))
     }
 }
 

@@ -143,7 +143,9 @@ pub(super) fn shared_variable(symbol: &Symbol, is_tagged: bool) -> Option<Result
     }
     let name = symbol.name();
     let cause = "upstream LLVM records none for __shared__ variables (AMD's compiler does)";
-    Some(Err(Error::Other(format!("The address of \"{name}\" is unknown: {cause}."))))
+    Some(Err(Error::Other(format!(
+        "The address of \"{name}\" is unknown: {cause}. x/8fw local#0 shows LDS itself."
+    ))))
 }
 
 /// LLVM lists a function's static variables before its parameters, and without optimization it

@@ -153,3 +153,12 @@ fn all_lanes_are_shown_at_once() {
         ],
     );
 }
+
+#[test]
+fn the_hosts_libraries_do_not_lend_their_names_to_a_kernel() {
+    // LLVM, which HIP loads, has a method called `scale`, and libm a private table called `d`.
+    let program = Build::hip("tests/programs/editors/scale.hip").compile();
+    let done = wavedbg().batch(&program, &["break scale", "run", "print factor", "print d"]);
+    done.assert_prints(&["$1 = 3"]);
+    assert!(done.stderr.contains("No symbol \"d\""), "{}{}", done.stdout, done.stderr);
+}
