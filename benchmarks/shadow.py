@@ -75,7 +75,7 @@ def peak_bytes(command: list[str]) -> int:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("wavedbg")
-    parser.add_argument("--mib", type=int, default=8, help="the smaller size (default: 8)")
+    parser.add_argument("--mib", type=int, default=4, help="the smaller size (default: 4)")
     args = parser.parse_args()
     program, sizes, worst = str(build()), [args.mib, 10 * args.mib], 0.0
     print(f"{'':10}", *(f"{size:6} MiB" for size in sizes))

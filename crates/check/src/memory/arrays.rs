@@ -73,7 +73,7 @@ impl Arrays {
         log.report(Hit::of(Kind::OutOfBounds, now, lanes, Spot::NONE), |atlas| {
             let subject = Subject::of_variable(owner.array.clone(), Space::PrivateLane);
             let what = deed(access.kind, access.bytes.into());
-            let message = format!("{what} {}", subject.relation(address));
+            let message = subject.access(&what, address);
             subject.finding(Kind::OutOfBounds, message, vec![atlas.here(now, lanes, &what)], atlas)
         });
         Some(())

@@ -147,7 +147,7 @@ fn report(now: &Now, access: &MemoryAccess, lanes: LaneMask, memory: &Memory, lo
         let message =
             match memory.locate(&range, true).filter(|piece| piece.range.start == range.start) {
                 Some(_) => format!("{what} runs past the end of {}", subject.name()),
-                None => format!("{what} {}", subject.relation(range.start)),
+                None => subject.access(&what, range.start),
             };
         subject.finding(kind, message, vec![atlas.here(now, lanes, &what)], atlas)
     });

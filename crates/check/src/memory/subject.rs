@@ -106,6 +106,13 @@ impl Subject {
         format!("{} {}", device::relation(address, start + shift, end - start), self.name())
     }
 
+    /// "read of 4 bytes, 12 bytes past the end of `out`, an allocation of 1,200 bytes".
+    pub fn access(&self, deed: &str, address: u64) -> String {
+        let relation = self.relation(address);
+        let comma = if relation.starts_with(char::is_numeric) { "," } else { "" };
+        format!("{deed}{comma} {relation}")
+    }
+
     /// A finding that ends with where the host freed and allocated it.
     pub fn finding(
         &self,

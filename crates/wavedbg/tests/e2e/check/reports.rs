@@ -57,7 +57,11 @@ fn a_use_after_free_names_the_free_and_the_allocation() {
 #[test]
 fn a_generic_pointer_below_lds_is_described_by_where_it_came_from() {
     let (finished, _) = check(&[], &scenes(), &["below"]);
-    assert_says(&finished, 66, &[&at("shift"), "4 bytes before the start of the work-group's LDS"]);
+    assert_says(
+        &finished,
+        66,
+        &[&at("shift"), "read of 4 bytes, 4 bytes before the start of the work-group's LDS"],
+    );
 }
 
 #[test]
