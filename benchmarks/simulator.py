@@ -118,6 +118,14 @@ def peers(wavedbg: Path) -> bool:
     return all(results)
 
 
+def checkers(wavedbg: Path) -> bool:
+    heading("checking, ms")
+    detector: Command = ["oclgrind", "--num-threads", "1", "--data-races"]
+    oclgrind = times("Oclgrind", [*detector, built("opencl.cpp", "host")], launches=1)
+    faster = ratio(oclgrind, times("gfx90a", [wavedbg, "check", built("hip.cpp", "gfx90a")]))
+    return check(f"{faster:.0f} times its race detector's speed; 100 or more", faster >= 100)
+
+
 def threads(wavedbg: Path) -> bool:
     heading("threads, ms")
     one, two = race({str(count): run(wavedbg, threads=count) for count in (1, 2)})
@@ -163,7 +171,7 @@ def memory(wavedbg: Path) -> bool:
 
 
 PARTS: dict[str, Callable[[Path], bool]] = {
-    part.__name__: part for part in (peers, threads, debugger, growth, matrix, memory)
+    part.__name__: part for part in (peers, checkers, threads, debugger, growth, matrix, memory)
 }
 
 
