@@ -14,7 +14,9 @@ pub(super) fn info_lds(session: &mut Session, arguments: &str) -> Result {
         bail!("The \"info lds\" command does not take any arguments.");
     }
     let focus = session.engine.focus()?.at_level(0);
-    let Some(target) = read::thread_target(session) else { bail!("The current thread is not a GPU wave.") };
+    let Some(target) = read::thread_target(session) else {
+        bail!("The current thread is not a GPU wave.")
+    };
     let pc = session.engine.frame(focus)?.pc;
     let bytes = read::read_up_to(session, pc, isa::MAX_INSTRUCTION_SIZE)?;
     let instruction = isa::decode(target.chip, target.wave_size, &bytes)?;
@@ -38,7 +40,8 @@ fn describe(access: &LdsAccess) -> String {
     for lane in access.lanes.iter() {
         let phase = access.phases().position(|phase| phase.contains(lane)).unwrap_or(0);
         let address = Address::new(Space::Local, access.addresses[lane as usize].into());
-        let banks: Vec<_> = access.words(lane).map(|word| (word % access.banks()).to_string()).collect();
+        let banks: Vec<_> =
+            access.words(lane).map(|word| (word % access.banks()).to_string()).collect();
         table.row(vec![lane.to_string(), phase.to_string(), address.to_string(), banks.join(" ")]);
     }
     let verdict = if ways > 1 { format!("{ways}-way conflict") } else { "No conflict".into() };
@@ -53,7 +56,11 @@ fn describe(access: &LdsAccess) -> String {
 }
 
 /// This goes by the registers alone, so that it works on any back end.
-fn accesses(session: &mut Session, focus: Focus, instruction: &Instruction) -> Result<Vec<LdsAccess>> {
+fn accesses(
+    session: &mut Session,
+    focus: Focus,
+    instruction: &Instruction,
+) -> Result<Vec<LdsAccess>> {
     let Instruction { chip, wave_size, memory, .. } = *instruction;
     if memory.lds {
         bail!("For a load into LDS, use `wavedbg profile --lds-addresses`.");
@@ -69,9 +76,12 @@ fn accesses(session: &mut Session, focus: Focus, instruction: &Instruction) -> R
         }
         _ => {}
     }
-    if let (Encoding::Flat, Some(Place::Vector(first))) = (instruction.encoding, memory.address.map(|a| a.place)) {
+    if let (Encoding::Flat, Some(Place::Vector(first))) =
+        (instruction.encoding, memory.address.map(|a| a.place))
+    {
         let high = row(session, focus, Register::Vector(u16::from(first) + 1))?;
-        let is_local = |&lane: &u32| u64::from(high[lane as usize]) << 32 == Address::LOCAL_APERTURE;
+        let is_local =
+            |&lane: &u32| u64::from(high[lane as usize]) << 32 == Address::LOCAL_APERTURE;
         lanes = lanes.iter().filter(is_local).collect::<LaneMask>();
     }
     let verb = instruction.op.name().split('_').nth(1).unwrap_or_default();
@@ -82,7 +92,14 @@ fn accesses(session: &mut Session, focus: Focus, instruction: &Instruction) -> R
         }
         _ => vec![memory.offset],
     };
-    let access = |offset| LdsAccess { chip, wave_size, kind, bytes, lanes, addresses: starts.map(|start| start.wrapping_add_signed(offset)) };
+    let access = |offset| LdsAccess {
+        chip,
+        wave_size,
+        kind,
+        bytes,
+        lanes,
+        addresses: starts.map(|start| start.wrapping_add_signed(offset)),
+    };
     Ok(offsets.into_iter().filter(|_| !lanes.is_empty()).map(access).collect())
 }
 

@@ -82,7 +82,10 @@ impl Client {
 }
 
 /// Has `write` fill a folder, which gets its name only once it is whole. Returns its launch file.
-fn in_new_folder(folder: &Path, write: impl FnOnce(&Path) -> Result<(), Box<dyn Error>>) -> crate::Result<PathBuf> {
+fn in_new_folder(
+    folder: &Path,
+    write: impl FnOnce(&Path) -> Result<(), Box<dyn Error>>,
+) -> crate::Result<PathBuf> {
     let mut partial = folder.components().collect::<PathBuf>().into_os_string();
     partial.push(format!(".partial-{}", std::process::id()));
     let save = || {
@@ -100,9 +103,15 @@ fn in_new_folder(folder: &Path, write: impl FnOnce(&Path) -> Result<(), Box<dyn 
 }
 
 /// With the code object that it names.
-fn write_launch_file(dispatch: &Dispatch, elf: &[u8], capture: Setting, folder: &Path) -> Result<(), Box<dyn Error>> {
+fn write_launch_file(
+    dispatch: &Dispatch,
+    elf: &[u8],
+    capture: Setting,
+    folder: &Path,
+) -> Result<(), Box<dyn Error>> {
     let mut kernels = codeobj::CodeObject::parse(elf)?.kernels()?.into_iter();
-    let kernel = kernels.find(|it| it.descriptor_address == dispatch.descriptor - capture.code_address);
+    let kernel =
+        kernels.find(|it| it.descriptor_address == dispatch.descriptor - capture.code_address);
     let kernel = kernel.ok_or("its code has been unloaded")?;
     fs::write(folder.join(CODE_FILE), elf)?;
     let written = Written {
