@@ -9,12 +9,20 @@ use rustix::process::{Pid, PidfdFlags, pidfd_open};
 
 use crate::{During, Result};
 
-static DETACHED: Mutex<Vec<(u32, JoinHandle<()>)>> = Mutex::new(Vec::new());
+struct Detached {
+    pid: u32,
+    /// A later look may fall in the middle of an `exec`, before the runtime is loaded again.
+    had_gpu_runtime: bool,
+    server: JoinHandle<()>,
+}
+
+static DETACHED: Mutex<Vec<Detached>> = Mutex::new(Vec::new());
 
 pub(super) fn serve(mut device: Device, pid: u32) -> Result<()> {
     // A launch file has no process, and ends with its debugger.
     let Some(process) = Pid::from_raw(pid as i32) else { return Ok(()) };
     let exit = pidfd_open(process, PidfdFlags::empty()).during("Cannot watch the program")?;
+    let had_gpu_runtime = has_gpu_runtime(pid);
     let server = thread::spawn(move || {
         while let Ok(is_busy) = device.advance() {
             while let Some((pid, event)) = device.next_event() {
@@ -29,7 +37,8 @@ pub(super) fn serve(mut device: Device, pid: u32) -> Result<()> {
             }
         }
     });
-    DETACHED.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).push((pid, server));
+    let detached = Detached { pid, had_gpu_runtime, server };
+    DETACHED.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).push(detached);
     Ok(())
 }
 
@@ -37,8 +46,8 @@ pub(super) fn serve(mut device: Device, pid: u32) -> Result<()> {
 pub fn wait_for_detached(announce: impl Fn(u32)) {
     let detached =
         std::mem::take(&mut *DETACHED.lock().unwrap_or_else(|poisoned| poisoned.into_inner()));
-    for (pid, server) in detached {
-        if has_gpu_runtime(pid) {
+    for Detached { pid, had_gpu_runtime, server } in detached {
+        if !server.is_finished() && (had_gpu_runtime || has_gpu_runtime(pid)) {
             announce(pid);
             _ = server.join();
         }
