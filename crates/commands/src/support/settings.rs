@@ -89,11 +89,9 @@ fn register_terminal(shell: &Shell) {
 }
 
 fn register_history(shell: &Shell) {
-    shell.add(Command::prefix(
-        "set history",
-        Class::Support,
-        "Set how typed commands are remembered.",
-    ));
+    // Init files say `set hist`, which `history-budget` would make ambiguous.
+    let help = "Set how typed commands are remembered.";
+    shell.add(Command::prefix("set history", Class::Support, help).aliases(&["set hist"]));
     let absolute = |name: &str| {
         std::path::absolute(name).map_or_else(|_| name.into(), |path| path.display().to_string())
     };

@@ -119,3 +119,9 @@ fn every_command_has_help_and_survives_odd_arguments() {
     lines.push("echo survived".into());
     batch(&lines.iter().map(String::as_str).collect::<Vec<_>>()).assert_prints(&["survived"]);
 }
+
+#[test]
+fn gdbs_short_name_for_the_command_history_still_means_it() {
+    let done = wavedbg().args(&["-batch", "-ex", "set hist size 7", "-ex", "show history size"]);
+    done.finish().assert_prints(&["The size of the command history is 7."]);
+}
