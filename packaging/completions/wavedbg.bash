@@ -3,7 +3,7 @@
 
 _wavedbg() {
     local word=${COMP_WORDS[COMP_CWORD]} subcommands choices="" subcommand=()
-    subcommands=$("$1" --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z]*\) .*/\1/p')
+    subcommands=$("$1" --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z-]*\) .*/\1/p')
     if ((COMP_CWORD > 1)) && grep -qxFe "${COMP_WORDS[1]}" <<<"$subcommands"; then
         subcommand=("${COMP_WORDS[1]}")
     fi

@@ -1,7 +1,7 @@
 # Completes wavedbg's subcommands and options, as its --help lists them, and otherwise files.
 
 function __wavedbg_subcommands
-    wavedbg --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z]*\) */\1\t/p'
+    wavedbg --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z-]*\) */\1\t/p'
 end
 
 function __wavedbg_options
