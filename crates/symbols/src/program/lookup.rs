@@ -406,6 +406,20 @@ impl Program {
         if symbol.die().is_record() { self.complete(&symbol.ty()) } else { symbol.ty() }
     }
 
+    /// A closure's class has no name, so its method is known by the type of its `this`.
+    fn lambda_code(&self, class: &Type, method: &Method, scope: &Scope) -> Option<u64> {
+        let (module, pattern) = (scope.module.as_ref()?, Pattern::new(&method.name, true));
+        let is_it = |function: &Symbol| match function.ty().kind() {
+            Kind::Function(signature) => {
+                signature.parameters.first().and_then(|this| this.strip().target()) == Some(class)
+            }
+            _ => false,
+        };
+        let named = module.named(pattern.key()).filter(|die| die.is_function());
+        let functions = named.map(|die| Symbol::new(module, die, None));
+        Some(functions.filter(is_it).find_map(|function| function.address())?.offset)
+    }
+
     /// `'file.c'::name`.
     pub fn lookup_in_file(&self, file: &str, name: &str) -> Option<Symbol> {
         let pattern = Pattern::new(name, false);
@@ -470,7 +484,10 @@ impl Program {
                 .or_else(|| self.lookup_elf(&names::demangle_function(name)?, scope))
         });
         linked.map(|symbol| symbol.address).or_else(|| {
-            let name = format!("::{}::{}", class.strip().name()?, method.name);
+            let Some(class_name) = class.strip().name() else {
+                return self.lambda_code(class, method, scope);
+            };
+            let name = format!("::{class_name}::{}", method.name);
             let declared = |ty: &Type| match ty.kind() {
                 Kind::Function(signature) => signature.parameters[signature.artificial..].to_vec(),
                 _ => Vec::new(),

@@ -162,3 +162,11 @@ fn the_hosts_libraries_do_not_lend_their_names_to_a_kernel() {
     done.assert_prints(&["$1 = 3"]);
     assert!(done.stderr.contains("No symbol \"d\""), "{}{}", done.stdout, done.stderr);
 }
+
+#[test]
+fn a_lambda_can_be_called_in_a_lane() {
+    for compiler in [Compiler::Hipcc, Compiler::HipClang22] {
+        let call = "print scaled(5) - particle.tag == 5 * lane && lane != 0";
+        assert_answers(compiler, &[("down", "*"), (call, "true")]);
+    }
+}
