@@ -13,7 +13,7 @@ pub use device::{Config, Extent, Foreign, LaunchFile, choose_chip, read_dispatch
 pub use gpu::{Gpu, GpuEvent, Precision, Simulator};
 pub use history::History;
 pub use host::{Host, HostEvent, HostStop, Launch, Library, Tid};
-pub use process::{Linker, Process, Words};
+pub use process::{INTERRUPT_CHECK, Linker, Process, Words};
 pub use pty::Pty;
 pub use remote::{Port, Remote};
 pub use sim::{
@@ -43,6 +43,14 @@ pub enum Error {
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
+
+/// One line of a process's `/proc/PID/status`, such as `PPid`.
+pub fn status_field(pid: u32, name: &str) -> Option<String> {
+    let status = std::fs::read(format!("/proc/{pid}/status")).ok()?;
+    let status = String::from_utf8_lossy(&status);
+    let value = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
+    Some(value.trim().into())
+}
 
 /// Names what was being done when the system refused.
 trait During<T> {

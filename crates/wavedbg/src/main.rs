@@ -5,7 +5,9 @@ mod debug;
 mod demo;
 mod disasm;
 mod doctor;
+mod output;
 mod profile;
+mod report_file;
 mod run;
 mod self_test;
 mod triage;
@@ -36,8 +38,7 @@ fn main() -> ExitCode {
     });
     outcome.unwrap_or_else(|error| {
         // An error may quote the file that caused it.
-        let lines: Vec<String> = error.to_string().lines().map(listing::printable).collect();
-        eprintln!("wavedbg: {}", lines.join("\n"));
+        eprintln!("wavedbg: {}", output::printable_lines(error.to_string().trim_end()));
         ExitCode::from(COULD_NOT_RUN)
     })
 }

@@ -52,13 +52,18 @@ enum Files<'a> {
 }
 
 impl LaunchFile {
+    /// Its name in a capture's folder, which can stand for it.
+    pub(crate) const IN_CAPTURE: &str = "launch.toml";
+
     /// Whether a path names a launch file rather than a program: its name ends in `.toml`.
     pub fn is_one(path: &Path) -> bool {
         path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+            || path.join(Self::IN_CAPTURE).is_file()
     }
 
     /// Reads and checks a launch file, and picks the code for `config.chip`.
     pub fn open(path: &Path, config: &Config) -> Result<Self> {
+        let path = &if path.is_dir() { path.join(Self::IN_CAPTURE) } else { path.into() };
         let open = || {
             let text = String::from_utf8(read(path, TEXT_LIMIT)?);
             let text = text.map_err(|_| "it is not UTF-8 text; save it in that encoding")?;

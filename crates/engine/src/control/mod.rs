@@ -23,6 +23,7 @@ mod stop;
 
 use std::collections::VecDeque;
 use std::os::fd::BorrowedFd;
+use std::time::Duration;
 
 use machine::gpu::Resume;
 use rustc_hash::FxHashMap;
@@ -167,7 +168,10 @@ impl Engine {
         let all = inputs.iter().copied().chain(host).chain(gpu).chain(interrupt::notifier());
         let mut polled: Vec<_> =
             all.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
-        match poll(&mut polled, (!block).then_some(&Timespec::default())) {
+        let is_lent = self.control.told.is_some_and(|told| told.terminal_lent);
+        let patience =
+            if block { is_lent.then_some(target::INTERRUPT_CHECK) } else { Some(Duration::ZERO) };
+        match poll(&mut polled, patience.and_then(|time| Timespec::try_from(time).ok()).as_ref()) {
             Ok(_) | Err(rustix::io::Errno::INTR) => {}
             Err(error) => return refuse(format!("Cannot wait for the program: {error}")),
         }

@@ -55,7 +55,7 @@ impl Process {
         Ok(())
     }
 
-    fn is_free_to_go(&self, id: Tid) -> bool {
+    pub(super) fn is_free_to_go(&self, id: Tid) -> bool {
         let is_unreported = |event: &HostEvent| match event {
             HostEvent::Stopped { thread, .. } | HostEvent::ThreadCreated(thread) => *thread == id,
             _ => false,
@@ -66,6 +66,7 @@ impl Process {
 
     fn go(&mut self, id: Tid, how: Resume) -> Result<()> {
         let process = self.id;
+        self.has_passed_interrupt |= how.signal == Some(Signal::INT);
         let thread = self.thread(id)?;
         // The kernel lets us swap a signal that is being delivered, but not add one.
         if let (Some(signal), false) = (how.signal, thread.is_receiving_signal) {

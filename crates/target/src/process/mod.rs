@@ -1,5 +1,6 @@
 //! A live process, controlled with ptrace.
 
+mod blocked_interrupt;
 mod control;
 mod fork;
 mod linker;
@@ -15,11 +16,13 @@ mod watch;
 use std::collections::{HashSet, VecDeque};
 use std::fs;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::time::Instant;
 
 use libc::user_regs_struct;
 use machine::gpu::{Resume, Watch, WatchId};
 use machine::{Register, Signal};
 
+pub use self::blocked_interrupt::INTERRUPT_CHECK;
 use self::control::unless_gone;
 use self::fork::Child;
 pub use self::linker::{Linker, Words};
@@ -45,6 +48,8 @@ pub struct Process {
     linker: Linker,
     notifier: Notifier,
     terminal: Option<Terminal>,
+    next_interrupt_check: Instant,
+    has_passed_interrupt: bool,
     /// The process that made this one with `vfork`, while the two share their memory.
     waiting_parent: Option<Box<Self>>,
 }
@@ -74,6 +79,8 @@ struct Thread {
     returns_to: Option<(u64, u64)>,
     /// What it has just forked.
     child: Option<Child>,
+    /// The signals that it blocks, while we have unblocked SIGINT.
+    own_mask: Option<u64>,
 }
 
 impl Thread {
@@ -88,6 +95,7 @@ impl Thread {
             must_pass_trap: false,
             returns_to: None,
             child: None,
+            own_mask: None,
         }
     }
 
@@ -150,6 +158,8 @@ impl Process {
             linker: Linker::find(id)?,
             notifier: Notifier::new()?,
             terminal: None,
+            next_interrupt_check: Instant::now(),
+            has_passed_interrupt: false,
             waiting_parent: None,
         })
     }
@@ -251,6 +261,7 @@ impl Host for Process {
     }
 
     fn next_event(&mut self) -> Result<Option<HostEvent>> {
+        unless_gone(self.unblock_interrupt())?;
         if self.events.is_empty() && self.notifier.clear() {
             self.collect()?;
         }

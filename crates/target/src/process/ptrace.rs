@@ -130,14 +130,24 @@ pub fn signal_code(thread: Tid) -> Result<c_int> {
 
 /// Whether the thread has trapped, and was interrupted before it could say so.
 pub fn has_pending_trap(thread: Tid) -> bool {
+    is_pending_from_kernel(thread, Signal::TRAP, 0)
+}
+
+/// Whether a SIGINT from the terminal waits for any thread of the process.
+pub fn has_pending_interrupt(thread: Tid) -> bool {
+    /// `PTRACE_PEEKSIGINFO_SHARED`.
+    const SHARED: u32 = 1;
+    is_pending_from_kernel(thread, Signal::INT, SHARED)
+}
+
+fn is_pending_from_kernel(thread: Tid, signal: Signal, flags: u32) -> bool {
     const MOST: usize = 16;
-    let range = libc::ptrace_peeksiginfo_args { off: 0, flags: 0, nr: MOST as i32 };
+    let range = libc::ptrace_peeksiginfo_args { off: 0, flags, nr: MOST as i32 };
     let range = std::ptr::from_ref(&range) as usize;
     // SAFETY: the request reads `range`, and writes at most `MOST` records.
     let pending =
         unsafe { get::<[libc::siginfo_t; MOST]>(libc::PTRACE_PEEKSIGINFO, thread, range) };
-    pending
-        .is_ok_and(|all| all.iter().any(|info| info.si_signo == libc::SIGTRAP && info.si_code > 0))
+    pending.is_ok_and(|all| all.iter().any(|info| info.si_signo == signal.0 && info.si_code > 0))
 }
 
 pub fn signal_mask(thread: Tid) -> Result<u64> {

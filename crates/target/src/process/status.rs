@@ -24,6 +24,7 @@ impl Process {
     }
 
     pub(super) fn absorb(&mut self, id: Tid, status: Status) -> Result<()> {
+        self.restore_mask(id)?;
         let thread = self.thread(id)?;
         thread.registers = None;
         thread.is_receiving_signal = matches!(status, Status::Signal(_));

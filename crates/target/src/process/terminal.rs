@@ -17,6 +17,10 @@ impl Terminal {
         Self { program, lent: false, other_modes: None }
     }
 
+    pub fn is_lent(&self) -> bool {
+        self.lent
+    }
+
     pub fn lend(&mut self, lent: bool) {
         let is_ours_to_lend = || tcgetpgrp(stdin()) == Ok(getpgrp());
         if lent == self.lent || lent && !is_ours_to_lend() {

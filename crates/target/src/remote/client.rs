@@ -47,9 +47,7 @@ impl Remote {
 }
 
 fn parent(pid: u32) -> Option<u32> {
-    let status = std::fs::read(format!("/proc/{pid}/status")).ok()?;
-    let status = String::from_utf8_lossy(&status);
-    status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()
+    crate::status_field(pid, "PPid")?.parse().ok()
 }
 
 /// Anyone can take an abstract name, so this checks who answers.

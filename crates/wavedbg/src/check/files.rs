@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::io::Write;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +10,7 @@ use check::Report;
 use device::Device;
 
 use super::tool::Process;
+use crate::report_file::ReportFile;
 
 #[derive(Clone, Copy)]
 pub enum Format {
@@ -59,12 +61,13 @@ impl Output {
             [0, 1].map(|number| self.path(Process { pid: number, rank: Some(number) }));
         let folder =
             path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        match () {
-            () if path == other => std::fs::write(&path, "").map_err(|error| failed(&path, error)),
-            () if path.parent() == other.parent() => {
-                tempfile::tempfile_in(folder).map(drop).map_err(|error| failed(folder, error))
-            }
-            () => Ok(()),
+        if path == other {
+            // An older run's report must not pass for this one's.
+            fill(&path, "").map_err(|error| failed(&path, error))
+        } else if path.parent() == other.parent() {
+            tempfile::tempfile_in(folder).map(drop).map_err(|error| failed(folder, error))
+        } else {
+            Ok(())
         }
     }
 
@@ -84,10 +87,14 @@ impl Output {
                 Format::Sarif => report.to_sarif(),
             };
             let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-            folder.and_then(|()| std::fs::write(&path, text)).map_err(|error| failed(&path, error))
+            folder.and_then(|()| fill(&path, &text)).map_err(|error| failed(&path, error))
         });
         written.reduce(Result::and).unwrap_or(Ok(()))
     }
+}
+
+fn fill(path: &Path, text: &str) -> std::io::Result<()> {
+    ReportFile::open(path)?.fill(|mut file| file.write_all(text.as_bytes()))
 }
 
 fn failed(path: &Path, error: std::io::Error) -> String {

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use check::{Finding, Kind, Kinds, Options, Report, Suppressions};
 use lexopt::ValueExt;
 
-use crate::disasm::write_out;
+use crate::output::write_out;
 use crate::run::{self, Job, options};
 use crate::{COULD_NOT_RUN, FOUND_DEFECT};
 use files::{Format, Output};

@@ -32,10 +32,9 @@ impl Process {
 
     /// A line that says whose a finding is, unless it is plainly the program's.
     pub fn heading(pid: u32) -> String {
-        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-        let field = |name| status.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
-        let is_own = field("PPid:").is_none_or(|parent| parent == std::process::id().to_string());
-        let name = listing::printable(field("Name:").unwrap_or_default());
+        let field = |name| target::status_field(pid, name);
+        let is_own = field("PPid").is_none_or(|parent| parent == std::process::id().to_string());
+        let name = listing::printable(&field("Name").unwrap_or_default());
         match Self::new(pid).rank {
             Some(rank) => format!("wavedbg: in rank {rank}:\n"),
             None if is_own => String::new(),

@@ -5,14 +5,13 @@ mod print;
 use std::collections::HashMap;
 use std::error::Error;
 use std::ffi::OsString;
-use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use isa::Chip;
 use lexopt::{Arg, Parser, ValueExt};
 use listing::{Image, LoadAddress, Placements, Target, Targets};
 
+use crate::output::write_out;
 use crate::run::options;
 use print::Printer;
 
@@ -80,7 +79,7 @@ fn parse(args: &[OsString]) -> Result<Option<Options>, Box<dyn Error>> {
     let (mut options, mut parser) = (Options::default(), Parser::from_args(args));
     while let Some(arg) = parser.next()? {
         match arg {
-            Arg::Long("arch") => options.chip = chip(&parser.value()?.string()?)?,
+            Arg::Long("arch") => options.chip = Some(options::chip(&parser.value()?.string()?)?),
             Arg::Long("wave-size") => match parser.value()?.parse()? {
                 size @ (32 | 64) => options.wave_size = Some(size),
                 _ => return Err("--wave-size takes 32 or 64".into()),
@@ -101,12 +100,6 @@ fn parse(args: &[OsString]) -> Result<Option<Options>, Box<dyn Error>> {
     Ok(Some(options))
 }
 
-/// The value of `--arch`.
-pub fn chip(name: &str) -> Result<Option<&'static Chip>, Box<dyn Error>> {
-    let mut config = device::Config::default();
-    options::set(&mut config, "arch", name).map(|()| config.chip)
-}
-
 fn count_waves(options: &Options, images: &[Image]) -> Result<Waves, Box<dyn Error>> {
     if options.dumps.is_empty() {
         return Ok(Waves::default());
@@ -124,13 +117,4 @@ fn count_waves(options: &Options, images: &[Image]) -> Result<Waves, Box<dyn Err
         return Err(crate::triage::NOT_PLACED.into());
     }
     Ok(waves)
-}
-
-/// Writes to the standard output. A reader that has seen enough is no error.
-pub fn write_out(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> crate::Outcome {
-    let mut out = BufWriter::new(io::stdout().lock());
-    match write(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(ExitCode::SUCCESS),
-    }
 }

@@ -3,7 +3,6 @@
 mod collect;
 mod html;
 mod json;
-mod output;
 mod report;
 mod terminal;
 
@@ -15,9 +14,10 @@ use std::path::PathBuf;
 use lexopt::ValueExt;
 use machine::gpu::Dim3;
 
+use crate::output::write_out;
+use crate::report_file::ReportFile;
 use crate::run::{self, Job, options};
 use collect::Collector;
-use output::Output;
 use report::Report;
 
 const USAGE: &str = "\
@@ -55,13 +55,11 @@ pub fn main(args: &[OsString]) -> crate::Outcome {
         Ok(true)
     })?;
     let Some(job) = job else {
-        return crate::disasm::write_out(|out| {
-            write!(out, "{USAGE}{}{}", options::HELP, Job::HELP)
-        });
+        return write_out(|out| write!(out, "{USAGE}{}{}", options::HELP, Job::HELP));
     };
     let failed = |path: &PathBuf, error| format!("{}: {error}", path.display());
     let files =
-        outputs.iter().map(|(path, _)| Output::open(path).map_err(|error| failed(path, error)));
+        outputs.iter().map(|(path, _)| ReportFile::open(path).map_err(|error| failed(path, error)));
     let files = files.collect::<Result<Vec<_>, _>>()?;
 
     let mut collector = Collector::new(traced_group);

@@ -1,19 +1,10 @@
 //! `--core`: saves the GPU as ROCm's runtime does when a program faults.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use cores::GpuState;
 use device::Device;
 use machine::gpu::{Fault, WaveId};
-
-/// Checked now, since it would be a pity to find out at the end of a long run.
-pub fn destination(path: PathBuf) -> Result<PathBuf, String> {
-    let folder = std::path::absolute(&path).ok().and_then(|it| Some(it.parent()?.to_owned()));
-    match folder.is_some_and(|folder| folder.is_dir()) && !path.is_dir() {
-        true => Ok(path),
-        false => Err(format!("--core {}: name a file in a folder that exists", path.display())),
-    }
-}
 
 /// Returns a line that says how it went, if a core is wanted.
 pub fn save(

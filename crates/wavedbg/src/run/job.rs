@@ -2,7 +2,7 @@
 
 use std::error::Error;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use device::Config;
@@ -48,7 +48,7 @@ impl Job {
             match name.as_str() {
                 _ if own(&name, &mut parser)? => {}
                 "timeout" => timeout = Some(seconds(&parser.value()?.string()?)?),
-                "core" => core = Some(super::core::destination(parser.value()?.into())?),
+                "core" => core = Some(core_file(parser.value()?.into())?),
                 "save-on-fault" => capture = Some(new_folder(parser.value()?.into())?),
                 name if options::NAMES.contains(&name) => {
                     options::set(&mut config, name, &parser.value()?.string()?)?;
@@ -67,17 +67,27 @@ impl Job {
     }
 }
 
-/// Checked now, since it would be a pity to find out at the end of a long run.
-fn new_folder(folder: PathBuf) -> Result<PathBuf, String> {
-    let parent = std::path::absolute(&folder).ok().and_then(|path| Some(path.parent()?.to_owned()));
-    match () {
-        () if folder.symlink_metadata().is_ok() => Err("it exists already"),
-        () if parent.is_none_or(|parent| !parent.is_dir()) => {
-            Err("the folder above it does not exist")
-        }
-        () => return Ok(folder),
+/// Destinations are checked at once, since it would be a pity to find out after a long run.
+fn has_folder(path: &Path) -> bool {
+    std::path::absolute(path).is_ok_and(|path| path.parent().is_some_and(Path::is_dir))
+}
+
+fn core_file(path: PathBuf) -> Result<PathBuf, String> {
+    if has_folder(&path) && !path.is_dir() {
+        return Ok(path);
     }
-    .map_err(|why| format!("--save-on-fault {}: {why}", folder.display()))
+    Err(format!("--core {}: name a file in a folder that exists", path.display()))
+}
+
+fn new_folder(folder: PathBuf) -> Result<PathBuf, String> {
+    let why = if folder.symlink_metadata().is_ok() {
+        "it exists already"
+    } else if !has_folder(&folder) {
+        "the folder above it does not exist"
+    } else {
+        return Ok(folder);
+    };
+    Err(format!("--save-on-fault {}: {why}", folder.display()))
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {

@@ -5,6 +5,7 @@ mod hang;
 mod job;
 pub mod options;
 mod process;
+mod program;
 mod progress;
 mod report;
 mod session;

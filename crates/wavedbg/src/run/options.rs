@@ -50,7 +50,8 @@ pub fn set(config: &mut Config, name: &str, value: &str) -> Result<(), Box<dyn E
     Ok(())
 }
 
-fn chip(name: &str) -> Result<&'static Chip, String> {
+/// The value of `--arch`.
+pub fn chip(name: &str) -> Result<&'static Chip, String> {
     Chip::from_name(name).ok_or_else(|| {
         let mut known: Vec<&str> = Chip::all().iter().map(|chip| chip.name).collect();
         known.sort_by_key(|name| (name.len(), *name));

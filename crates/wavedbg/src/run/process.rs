@@ -6,10 +6,9 @@ use std::io::{self, Read};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, FromRawFd};
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
-use rustix::fs::Access;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
 /// Sent to wavedbg, these are meant for the program.
@@ -22,48 +21,6 @@ pub struct Process {
     signals: File,
     /// As a shell would give it.
     pub status: Option<u8>,
-}
-
-/// Looks a program up as a shell does, and checks that it is one.
-pub fn find(name: &OsStr) -> Result<PathBuf, String> {
-    let mut path = PathBuf::from(name);
-    if !name.as_encoded_bytes().contains(&b'/') {
-        let folders = std::env::var_os("PATH").unwrap_or_default();
-        let mut candidates = std::env::split_paths(&folders).map(|folder| folder.join(name));
-        let found =
-            candidates.find(|it| it.is_file() && rustix::fs::access(it, Access::EXEC_OK).is_ok());
-        path = found.unwrap_or_else(|| Path::new(".").join(name));
-    }
-    check(&path).map_err(|why| format!("{}: {why}", name.display()))?;
-    Ok(path)
-}
-
-/// The C library would hand any other file to the shell.
-fn check(path: &Path) -> Result<(), String> {
-    const X86_64: [u8; 2] = [62, 0];
-    const ENTRY: std::ops::Range<usize> = 24..32;
-    const SECTION_TABLE: usize = 40;
-    let metadata = path.metadata().map_err(|error| error.to_string())?;
-    if !metadata.is_file() {
-        return Err("it is not a program or a launch file (.toml)".into());
-    }
-    let mut start = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(64).read_to_end(&mut start))
-        .map_err(|error| error.to_string())?;
-    let is_elf = start.starts_with(b"\x7fELF") && start.len() == 64;
-    let table = || u64::from_le_bytes(std::array::from_fn(|at| start[SECTION_TABLE + at]));
-    Err(match () {
-        () if start.starts_with(b"#!") => return Ok(()),
-        () if is_elf && start[18..20] == X86_64 && table() > metadata.len() => "it is cut off",
-        () if is_elf && start[18..20] == X86_64 && start[ENTRY] != [0; 8] => return Ok(()),
-        () if codeobj::CodeObject::is_one(&start) || start.starts_with(b"__CLANG") || start.starts_with(b"CCOB") => {
-            "it is GPU code with no host program; write a launch file (.toml) to run one of its kernels"
-        }
-        () if is_elf => "it is an ELF file, but not an x86-64 program",
-        () => "it is not a program or a launch file (.toml)",
-    }
-    .into())
 }
 
 impl Process {

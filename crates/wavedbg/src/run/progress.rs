@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use device::Device;
 use machine::gpu::DispatchId;
 
-use super::report::{kernel_title, printable};
+use super::report::kernel_title;
 
 /// A dispatch that ends sooner than this is never shown.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -31,7 +31,7 @@ impl Progress {
                 if since.elapsed() >= PATIENCE {
                     let (percent, seconds) =
                         (done as f64 * 100.0 / total as f64, since.elapsed().as_secs());
-                    let name = printable(&kernel_title(client, key.1));
+                    let name = listing::printable(&kernel_title(client, key.1));
                     let line = format!(
                         "wavedbg: {done} of {total} work-groups ({:.0}%), {seconds} s: {name}",
                         percent.floor()

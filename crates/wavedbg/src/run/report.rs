@@ -3,12 +3,14 @@
 use std::fmt::Write;
 
 use device::Client;
+use listing::{Sources, is_in_system_header};
 use machine::gpu::{DispatchId, Fault, Wave, WaveId};
 use machine::{Address, LaneMask, Register};
 use symbols::{Module, Position, Program};
 
 /// A deep recursion is cut to this many frames.
 const FRAME_LIMIT: usize = 16;
+const LINE_WIDTH: usize = 160;
 
 /// The symbols of the code that a client has loaded.
 pub fn program_of(client: &Client) -> Program {
@@ -19,11 +21,6 @@ pub fn program_of(client: &Client) -> Program {
         }
     }
     program
-}
-
-/// Text from the program may hold control characters, which must not reach a terminal.
-pub fn printable(text: &str) -> String {
-    text.split('\n').map(listing::printable).collect::<Vec<_>>().join("\n")
 }
 
 pub fn kernel_title(client: &Client, dispatch: DispatchId) -> String {
@@ -79,16 +76,16 @@ fn instruction(client: &mut Client, wave: &Wave, pc: u64) -> Option<String> {
 fn backtrace(program: &Program, pc: u64, return_addresses: &[u64]) -> String {
     let calls = return_addresses.iter().map(|address| address.wrapping_sub(4));
     let mut frames = [pc].into_iter().chain(calls).flat_map(|pc| frames(program, pc));
-    let mut text = String::new();
+    let (mut text, mut sources) = (String::new(), Sources::default());
     for (number, (name, position)) in frames.by_ref().take(FRAME_LIMIT).enumerate() {
         _ = write!(text, "  #{number} {name}");
         if let Some(position) = position {
             _ = write!(text, " at {}:{}", position.file.name(), position.line);
             // The user's own lines are what matters, not those of HIP's headers.
-            if let Some(line) =
-                source_line(&position).filter(|_| !position.file.name().contains("/include/"))
-            {
-                _ = write!(text, "\n       {line}");
+            let line =
+                if is_in_system_header(&position) { "" } else { sources.line(&position).trim() };
+            if !line.is_empty() {
+                _ = write!(text, "\n       {line:.LINE_WIDTH$}");
             }
         }
         text.push('\n');
@@ -109,12 +106,4 @@ fn frames(program: &Program, pc: u64) -> Vec<(String, Option<Position>)> {
         .describe(pc)
         .map_or_else(|| format!("{pc:#x}"), |(name, offset)| format!("{name}+{offset:#x}"));
     vec![(name, program.line_at(pc).map(|line| line.position()))]
-}
-
-fn source_line(position: &Position) -> Option<String> {
-    let on_disk =
-        || position.file.path().is_file().then(|| std::fs::read(position.file.path()).ok())?;
-    let text = position.file.embedded_text().map(<[u8]>::to_vec).or_else(on_disk)?;
-    let line = text.split(|&byte| byte == b'\n').nth((position.line as usize).checked_sub(1)?)?;
-    Some(String::from_utf8_lossy(line).trim().chars().take(160).collect())
 }

@@ -13,9 +13,10 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process};
 use target::Port;
 
-use super::process::{self, Process};
+use super::process::Process;
 use super::progress::Progress;
-use super::{Job, core, hang, report};
+use super::{Job, core, hang, program, report};
+use crate::output::printable_lines;
 use crate::{COULD_NOT_RUN, FOUND_DEFECT};
 
 /// How often we look up from the device's work while it is busy.
@@ -101,7 +102,7 @@ fn start(job: &Job, tool: &dyn Tool) -> Result<(Device, Option<Process>), Box<dy
         }
         return Ok((Device::launch(&job.config, &LaunchFile::open(path, &job.config)?)?, None));
     }
-    let path = process::find(&job.program)?;
+    let path = program::find(&job.program)?;
     let device = Device::new(&job.config, &path)?;
     let environment =
         [device.environment(&|name| std::env::var_os(name)), tool.environment()].concat();
@@ -137,9 +138,10 @@ impl Session<'_> {
     /// Sleeps until there is something to do, and says whether a debugger is asking to attach.
     fn wait(&mut self, device: &mut Device, is_busy: bool) -> bool {
         let has_work = device.clients().any(|client| client.has_work());
-        let patience = match () {
-            () if is_busy || self.has_ended(device) => Some(Duration::ZERO),
-            () => (has_work || self.job.timeout.is_some()).then_some(TICK),
+        let patience = if is_busy || self.has_ended(device) {
+            Some(Duration::ZERO)
+        } else {
+            (has_work || self.job.timeout.is_some()).then_some(TICK)
         };
         let notifier = device.notifier();
         let mut waits = vec![PollFd::new(&notifier, PollFlags::IN)];
@@ -217,7 +219,7 @@ impl Session<'_> {
         let whose =
             if is_child { format!("process {pid} ({}): ", name.trim()) } else { String::new() };
         _ = std::io::stderr()
-            .write_all(report::printable(&format!("wavedbg: {whose}{report}")).as_bytes());
+            .write_all(printable_lines(&format!("wavedbg: {whose}{report}")).as_bytes());
         self.verdict = self.verdict.max(Some(if is_defect { FOUND_DEFECT } else { COULD_NOT_RUN }));
         self.condemned.insert(pid);
         self.is_over |= !is_child;

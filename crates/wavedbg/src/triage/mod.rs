@@ -13,7 +13,8 @@ use isa::Chip;
 use lexopt::{Arg, Parser, ValueExt};
 use listing::{Image, LoadAddress, Placements};
 
-use crate::disasm::{chip, write_out};
+use crate::output::write_out;
+use crate::run::options::chip;
 use report::Report;
 
 const HELP: &str = "\
@@ -75,7 +76,7 @@ fn parse(args: &[OsString]) -> Result<Option<Options>, Box<dyn Error>> {
     while let Some(arg) = parser.next()? {
         match arg {
             Arg::Long("program") => options.programs.push(parser.value()?.into()),
-            Arg::Long("arch") => options.chip = chip(&parser.value()?.string()?)?,
+            Arg::Long("arch") => options.chip = Some(chip(&parser.value()?.string()?)?),
             Arg::Long("load-address") => options.load_address = Some(parser.value()?.parse()?),
             Arg::Long("all") => options.all = true,
             Arg::Long("help") | Arg::Short('h') => return Ok(None),

@@ -16,7 +16,6 @@ use super::Client;
 use crate::launch::capture::{self, Setting};
 use crate::memory::Range;
 
-const LAUNCH_FILE: &str = "launch.toml";
 const CODE_FILE: &str = "code.hsaco";
 const SCHEDULE_FILE: &str = "schedule.bin";
 
@@ -99,7 +98,7 @@ fn in_new_folder(
         })
     };
     save().map_err(|why| crate::Error::file(folder, format!("cannot save the dispatch: {why}")))?;
-    Ok(folder.join(LAUNCH_FILE))
+    Ok(folder.join(crate::LaunchFile::IN_CAPTURE))
 }
 
 /// With the code object that it names.
@@ -125,7 +124,10 @@ fn write_launch_file(
         capture,
     };
     let heading = "# One dispatch of a program, from its start. Open it with wavedbg.\n";
-    Ok(fs::write(folder.join(LAUNCH_FILE), heading.to_owned() + &toml::to_string(&written)?)?)
+    Ok(fs::write(
+        folder.join(crate::LaunchFile::IN_CAPTURE),
+        heading.to_owned() + &toml::to_string(&written)?,
+    )?)
 }
 
 fn rename_to_new(from: &Path, to: &Path) -> io::Result<()> {

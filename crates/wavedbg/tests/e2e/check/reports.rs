@@ -167,6 +167,10 @@ fn bad_options_and_files_are_named() {
             &[why],
         );
     };
+    let program = folder.path().join("app");
+    fs::copy("/bin/true", &program).unwrap();
+    refuses(&["check", "--json", "app", "true"], "app: it is a program");
+    assert_eq!(fs::read(program).unwrap(), fs::read("/bin/true").unwrap());
     refuses(
         &["check", "--only", "races", "true"],
         "unknown kind \"races\"; the kinds are out-of-bounds,",

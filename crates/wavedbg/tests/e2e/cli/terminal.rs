@@ -1,5 +1,7 @@
 //! The prompt, through a real terminal.
 
+use testkit::{Build, Compiler};
+
 use super::pty::{PROMPT, Terminal};
 
 #[test]
@@ -74,4 +76,19 @@ fn the_program_can_be_interrupted_and_reports_from_the_background() {
     terminal.press("quit\n", "Quit anyway? (y or n) ");
     terminal.press("y\n", "\n");
     assert_eq!(terminal.exit_status(), Some(0));
+}
+
+#[test]
+fn a_program_that_blocks_sigint_can_be_interrupted() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut terminal = Terminal::open("dumb", folder.path());
+    terminal.run("set confirm off");
+    let program = Build::new(Compiler::Gcc, "tests/programs/cli/deaf.c").compile();
+    terminal.run(&format!("file {}", program.display()));
+    for resumption in ["run\n", "continue\n"] {
+        terminal.press(resumption, "waiting");
+        terminal.press("\x03", "Program received signal SIGINT");
+        terminal.expect(PROMPT);
+        assert!(terminal.run("print is_deaf()").contains("= 1\n"));
+    }
 }

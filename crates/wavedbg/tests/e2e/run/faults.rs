@@ -111,7 +111,7 @@ fn a_capture_reproduces_the_fault_without_the_program() {
     let original = run(&options, &faults(), &["chase"]);
     assert_says(&original, 66, &["allocation that has been freed", "saved the dispatch"]);
 
-    let replayed = run(&[], &capture.join("launch.toml"), &[]);
+    let replayed = run(&[], &capture, &[]);
     assert_eq!(replayed.status, 66);
     assert!(original.stderr.starts_with(&replayed.stderr), "{original:#?}{replayed:#?}");
     assert_eq!(original.stdout, format!("before\n{}", replayed.stdout));

@@ -5,7 +5,7 @@ use std::io::{Error, Read, Result};
 use std::path::{Path, PathBuf};
 
 /// Until it is filled, what was at its path is unchanged.
-pub struct Output {
+pub struct ReportFile {
     file: File,
     /// Whether the program writes there too.
     is_shared: bool,
@@ -13,7 +13,7 @@ pub struct Output {
     unused: Option<PathBuf>,
 }
 
-impl Output {
+impl ReportFile {
     pub fn open(path: &Path) -> Result<Self> {
         let path = if path == "-" { Path::new("/dev/stdout") } else { path };
         // Someone who takes `--json` for a switch gives us their program here.
@@ -40,7 +40,7 @@ impl Output {
     }
 }
 
-impl Drop for Output {
+impl Drop for ReportFile {
     fn drop(&mut self) {
         _ = self.unused.as_ref().map(fs::remove_file);
     }
