@@ -4,7 +4,7 @@ use machine::Register;
 use symbols::{Kind, Type};
 use values::classify::is_passed_by_reference;
 
-use super::{Part, scalars};
+use super::{Part, Unions, scalars};
 
 /// Clang passes no record of more words than this in registers.
 pub const MOST_WORDS: u64 = 16;
@@ -16,7 +16,7 @@ fn pieces(ty: &Type) -> Option<Vec<(usize, usize)>> {
     if is_passed_by_reference(ty) || ty.size() > 4 * MOST_REGISTERS as u64 {
         return None;
     }
-    let scalars = scalars(ty);
+    let scalars = scalars(ty, Unions::OneMember);
     let is_record = matches!(ty.strip().kind(), Kind::Record(_));
     let whole = [(0, ty.strip().clone())];
     let is_packed = is_record && ty.size() <= 8 && scalars.len() > 1;

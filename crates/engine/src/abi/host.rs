@@ -6,7 +6,7 @@ use symbols::{FloatFormat, Kind, Type};
 use values::Value;
 use values::classify::{is_integer, is_passed_by_reference, is_signed, is_void};
 
-use super::{Part, scalars};
+use super::{Part, Unions, scalars};
 use crate::Result;
 use crate::error::refuse;
 
@@ -34,7 +34,7 @@ fn classify(ty: &Type) -> Option<Vec<Class>> {
         return None;
     }
     let mut classes = vec![Class::Padding; ty.size().div_ceil(8) as usize];
-    for (offset, scalar) in scalars(ty) {
+    for (offset, scalar) in scalars(ty, Unions::AllMembers) {
         if is_extended(&scalar) || !offset.is_multiple_of(scalar.alignment()) {
             return None;
         }
@@ -80,7 +80,7 @@ impl Free<'_> {
 pub fn result_registers(ty: &Type) -> Option<Vec<Part>> {
     let is_complex = matches!(ty.strip().kind(), Kind::Complex(_));
     if (ty.size() == 16 || is_complex) && !is_passed_by_reference(ty) {
-        let scalars = scalars(ty);
+        let scalars = scalars(ty, Unions::AllMembers);
         if !scalars.is_empty() && scalars.iter().all(|(_, scalar)| is_extended(scalar)) {
             let part = |index: u8| Part {
                 register: Register::X86(St(index)),

@@ -4,7 +4,7 @@ pub mod gpu;
 pub mod host;
 
 use machine::{Address, Architecture, Register, X86Register};
-use symbols::{BaseOffset, Kind, Type};
+use symbols::{BaseOffset, Kind, RecordKind, Type};
 use values::Value;
 
 use crate::{Engine, Focus, Result};
@@ -27,15 +27,32 @@ impl Part {
     }
 }
 
+/// Which members of a union decide how it is passed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Unions {
+    AllMembers,
+    /// As in LLVM's type for it: the first of the most aligned and largest, and then bytes.
+    OneMember,
+}
+
 /// The numbers, pointers and vectors that make up a small type, each with its offset.
-fn scalars(ty: &Type) -> Vec<(u64, Type)> {
-    fn collect(ty: &Type, offset: u64, depth: u32, found: &mut Vec<(u64, Type)>) {
+fn scalars(ty: &Type, unions: Unions) -> Vec<(u64, Type)> {
+    fn collect(ty: &Type, unions: Unions, offset: u64, depth: u32, found: &mut Vec<(u64, Type)>) {
+        let byte = || Type::int("char", 1, false);
         let mut inner = |ty: &Type, at: u64| {
             if depth < DEEPEST {
-                collect(ty, offset.wrapping_add(at), depth + 1, found);
+                collect(ty, unions, offset.wrapping_add(at), depth + 1, found);
             }
         };
         match ty.strip().kind() {
+            Kind::Record(record)
+                if record.kind == RecordKind::Union && unions == Unions::OneMember =>
+            {
+                let members = record.members().fields.iter().map(|field| &field.ty);
+                let chosen = members.rev().max_by_key(|it| (it.alignment(), it.size()));
+                chosen.inspect(|it| inner(it, 0));
+                (chosen.map_or(0, Type::size)..ty.size()).for_each(|at| inner(&byte(), at));
+            }
             Kind::Record(record) => {
                 for base in &record.members().bases {
                     if let BaseOffset::Fixed(at) = base.offset {
@@ -44,7 +61,7 @@ fn scalars(ty: &Type) -> Vec<(u64, Type)> {
                 }
                 for field in &record.members().fields {
                     match field.bits {
-                        Some(_) => inner(&Type::int("char", 1, false), field.offset),
+                        Some(_) => inner(&byte(), field.offset),
                         None => inner(&field.ty, field.offset),
                     }
                 }
@@ -59,7 +76,7 @@ fn scalars(ty: &Type) -> Vec<(u64, Type)> {
         }
     }
     let mut found = Vec::new();
-    collect(ty, 0, 0, &mut found);
+    collect(ty, unions, 0, 0, &mut found);
     found
 }
 
