@@ -67,6 +67,7 @@ fn origin(session: &mut Session, text: &str, end: &End) -> Result {
 /// The value of an expression, or of a whole vector register the current lane's.
 fn own_part(session: &mut Session, expression: &str) -> Result<Value> {
     let value = session.engine.evaluate(expression)?;
+    let value = value.follow_reference(&mut session.engine.context())?;
     let is_row = matches!(value.ty().strip().kind(), Kind::Array(_))
         && value.ty().size() == 4 * u64::from(session.engine.architecture().wave_size())
         && value.location().is_some_and(|it| matches!(it.storage, Storage::Register(_)));

@@ -2,9 +2,10 @@
 
 use machine::gpu::{Dispatch, Lane};
 use machine::{Address, Register};
-use symbols::{Class, Piece, Storage};
-use target::{Origin, Place, Source};
+use symbols::{Class, Piece, Storage, Type};
+use target::{Float, LinkKind, Origin, Place, Source};
 use values::Value;
+use values::classify::{is_integer, is_number, is_scalar};
 
 use crate::error::refuse;
 use crate::{Engine, Result};
@@ -34,7 +35,8 @@ impl Engine {
             return refuse("Only a wave's values have a history. Select a wave.");
         };
         let (lane, place) = self.followed_place(value, lane)?;
-        let origin = self.history()?.origin(lane, place, &crate::take_interrupt)?;
+        let mut origin = self.history()?.origin(lane, place, &crate::take_interrupt)?;
+        point_at_starts(&mut origin, value.ty());
         let argument = match &origin.source {
             Source::KernelArgument { dispatch, offset } => self.kernel_argument(dispatch, *offset),
             _ => None,
@@ -50,14 +52,14 @@ impl Engine {
     /// Where the part of a number is that says most about it, and in which lane.
     fn followed_place(&mut self, value: &Value, mut lane: Lane) -> Result<(Lane, Place)> {
         let ty = value.ty().strip();
-        if !(1..=8).contains(&ty.size()) || values::classify::is_record(ty) || is_array(ty) {
+        if !(1..=8).contains(&ty.size()) || !(is_scalar(ty) || is_number(ty)) {
             return refuse("Only one number can be followed: name a member or an element.");
         }
         let Some(location) = value.location() else {
             return refuse("That value is in no register and no memory: name a variable.");
         };
         // A float has its exponent last, and an integer its changing bits first.
-        let byte = if matches!(ty.kind(), symbols::Kind::Float(_)) { ty.size() - 1 } else { 0 };
+        let byte = if is_float(ty) { ty.size() - 1 } else { 0 };
         let mut location = location.offset_bytes(byte as i64);
         let (focus, mut real) = (self.focus()?, self.level(self.focus()?)?.real);
         loop {
@@ -110,6 +112,21 @@ impl Engine {
     }
 }
 
-fn is_array(ty: &symbols::Type) -> bool {
-    matches!(ty.kind(), symbols::Kind::Array(_))
+fn is_float(ty: &Type) -> bool {
+    is_number(ty) && !is_integer(ty)
+}
+
+/// A float is followed by its last byte or word, but the user knows it by its first.
+fn point_at_starts(origin: &mut Origin, asked: &Type) {
+    let mut size = if is_float(asked) { asked.size() } else { 1 };
+    let align = |at: &mut Address, size: u64| at.offset -= at.offset % size;
+    for link in &mut origin.links {
+        size = link.value.map_or(size, |it| if it.float == Some(Float::Double) { 8 } else { 1 });
+        if let LinkKind::Loaded(at) | LinkKind::Stored(at) = &mut link.kind {
+            align(at, size);
+        }
+    }
+    if let Source::BeforeDispatch(at) | Source::Uninitialized(at) = &mut origin.source {
+        align(at, size);
+    }
 }

@@ -142,6 +142,9 @@ impl Simulator {
                     Err(source) => break source,
                 }
             };
+            if source == Source::Constant {
+                drop_shared_constant(&mut links);
+            }
             Ok(Origin { links, source })
         })
     }
@@ -206,6 +209,15 @@ impl Simulator {
             Holder::Row(row) => Source::AtLaunch(writer::row_register(row)),
             Holder::Slot(slot) => Source::AtLaunch(writer::slot_register(slot)),
         }
+    }
+}
+
+/// Compilers keep one constant in a register for many lines. If it was stored, then the line that
+/// stored it is where the value starts, and not the one that first needed the register.
+fn drop_shared_constant(links: &mut Vec<Link>) {
+    let last_use = links.iter().rposition(|link| link.kind != LinkKind::Copied);
+    if let Some(store) = last_use.filter(|at| matches!(links[*at].kind, LinkKind::Stored(_))) {
+        links.truncate(store + 1);
     }
 }
 

@@ -37,6 +37,8 @@ pub(super) struct Write {
     pub float: Option<Float>,
     /// The likeliest first.
     candidates: Vec<Candidate>,
+    /// Their values, in the order in which the operation takes them.
+    pub operands: Vec<Number>,
     /// What to say when none is worth following.
     otherwise: Source,
     /// For an atomic: what it stores or combines, or if the target is its result, what memory held.
@@ -63,6 +65,7 @@ impl Write {
             bytes,
             float: None,
             candidates,
+            operands: Vec::new(),
             otherwise,
             atomic_input: 0,
             rivals,
@@ -103,10 +106,6 @@ impl Write {
         let step = if matches!(self.first, Holder::Byte(_)) { 4 } else { 1 };
         let high = if self.bytes == 8 { self.first.plus(step).read(wave, self.lane, 4) } else { 0 };
         u64::from(high) << 32 | u64::from(self.first.read(wave, self.lane, self.bytes))
-    }
-
-    pub fn operands(&self) -> Vec<Number> {
-        self.candidates.iter().filter_map(|candidate| candidate.number).collect()
     }
 
     /// Where it had `value` from.
@@ -222,6 +221,7 @@ fn stored_by(
         let is_bad = old.is_infinite;
         write.candidates = vec![candidate(write.float, read(data), from.map(|from| (lane, from)))];
         write.candidates.insert(usize::from(!is_bad), old);
+        write.operands = write.candidates.iter().filter_map(|it| it.number).collect();
     }
     write
 }
@@ -301,8 +301,9 @@ fn computed(step: &Step, instruction: &Instruction, target: &Target, word: u8) -
     let is_double = result == Some(Float::Double);
     let first = target.holder.plus(-i8::from(is_double && word % 2 == 1));
     let source_lane = source_lane(step, instruction, target.lane)?;
-    let is_move =
-        ["mov", "cndmask", "cselect", "accvgpr", "lane"].iter().any(|it| name.contains(it));
+    let passed = passed_word(instruction, wave, target.lane, word);
+    let is_move = passed.is_some()
+        || ["mov", "cndmask", "cselect", "accvgpr", "lane"].iter().any(|it| name.contains(it));
     let kind = if source_lane != target.lane && name != "v_readfirstlane_b32" {
         LinkKind::Shuffled { from_lane: source_lane }
     } else if is_move {
@@ -315,9 +316,13 @@ fn computed(step: &Step, instruction: &Instruction, target: &Target, word: u8) -
         ..Write::new(target.lane, kind, first, 4 << u8::from(is_double), None)
     };
 
+    let mut ranked = Vec::new();
     for (position, operand) in operands(instruction, wave, target.lane, word) {
+        if passed.is_some_and(|(only, _)| only != position) {
+            continue;
+        }
         let lane = if position == 0 { source_lane } else { target.lane };
-        let word = source_word(instruction, position, word);
+        let word = passed.map_or_else(|| source_word(instruction, position, word), |it| it.1);
         let read = |word| {
             holder(operand, word)
                 .map_or_else(|| scalar(operand, wave.registers()), |it| it.read(wave, lane, 4))
@@ -337,20 +342,49 @@ fn computed(step: &Step, instruction: &Instruction, target: &Target, word: u8) -
         if matches!(operand.place, isa::Place::Integer(_)) {
             (candidate.is_nan, candidate.is_infinite) = (false, false);
         }
-        write.candidates.push(candidate);
+        ranked.push((commonness(operand, wave, target.lane), candidate));
     }
     let has_no_operand = is_matrix(name)
         || name.contains("_cmp")
         || instruction.src[0].is_none() && !name.contains("movk");
     if has_no_operand {
         write.otherwise = Source::Combined;
-        write.candidates.retain(|it| it.is_nan || it.is_infinite);
+        ranked.retain(|(_, it)| it.is_nan || it.is_infinite);
     }
+    write.operands = ranked.iter().filter_map(|(_, it)| it.number).collect();
+    ranked.sort_by_key(|(commonness, _)| *commonness);
+    write.candidates = ranked.into_iter().map(|(_, candidate)| candidate).collect();
     Some(write)
 }
 
 fn is_matrix(name: &str) -> bool {
     ["mfma", "wmma", "smfmac"].iter().any(|word| name.contains(word))
+}
+
+/// The position and the word of the operand that a result's word is a plain copy of. Unoptimised
+/// code splits and joins 64-bit values by shifting them by 32, and by `or` with zero.
+fn passed_word(
+    instruction: &Instruction,
+    wave: &WaveView,
+    lane: u32,
+    word: u8,
+) -> Option<(usize, u8)> {
+    let read = |position: usize| {
+        let operand = instruction.src[position]?;
+        let held = holder(operand, 0).map(|it| it.read(wave, lane, 4));
+        Some(held.unwrap_or_else(|| scalar(operand, wave.registers())))
+    };
+    let is_plain = instruction.modifiers.sdwa.is_none() && instruction.modifiers.dpp.is_none();
+    match (instruction.op.name(), word) {
+        ("v_lshrrev_b64", 0) if read(0)? == 32 => Some((1, 1)),
+        ("v_lshlrev_b64", 1) if read(0)? == 32 => Some((1, 0)),
+        ("v_or_b32", _) if is_plain => match (read(0)?, read(1)?) {
+            (0, 1..) => Some((1, 0)),
+            (1.., 0) => Some((0, 0)),
+            _ => None,
+        },
+        _ => None,
+    }
 }
 
 /// The lane whose first operand a lane reads. There is none if DPP leaves the lane unwritten.
@@ -366,7 +400,7 @@ fn source_lane(step: &Step, instruction: &Instruction, lane: u32) -> Option<u32>
     }
 }
 
-/// The operands that reach a lane's result, with their positions, the likeliest first.
+/// The operands that reach a lane's result, with their positions, in the order of their meaning.
 fn operands(
     instruction: &Instruction,
     wave: &WaveView,
@@ -401,7 +435,6 @@ fn operands(
     } else if name.contains("rev_") && !name.contains("subrev") {
         all.reverse();
     }
-    all.sort_by_key(|(_, operand)| commonness(*operand, wave, lane));
     all
 }
 

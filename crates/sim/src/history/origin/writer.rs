@@ -244,7 +244,7 @@ impl Observer for Finder {
             kind: write.kind,
             instruction: step.instruction.op.name(),
             value: write.float.map(|float| Number { bits: value, float: Some(float) }),
-            operands: write.operands(),
+            operands: write.operands.clone(),
         };
         let moment = link.moment + u64::from(write.is_from_own_instruction(value));
         let next = write.source(value).map(|(lane, holder, number)| Input {
