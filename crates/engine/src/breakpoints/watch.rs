@@ -164,7 +164,7 @@ impl Engine {
             return Ok(Watcher { is_dormant: true, ..Watcher::new(subject, None) });
         }
         let (subject, block) = if by_location {
-            let value = value?;
+            let value = value?.follow_reference(&mut context)?;
             // A bit-field has no address of its own.
             if value.bit_size().is_some() && value.is_lazy() {
                 (Subject::Memory(value), None)

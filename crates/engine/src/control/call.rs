@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use machine::{Address, Register, Signal, X86Register};
+use machine::{Address, Register, Signal, Space, X86Register};
 use symbols::{Location, Type};
 use unwind::Unwound;
 use values::Value;
@@ -42,6 +42,15 @@ pub struct Calling {
     pub starts_waves: bool,
 }
 
+fn points_into_wave(argument: &Value) -> bool {
+    let pointer = values::classify::space_of(argument.ty()).zip(argument.known_bytes());
+    pointer.is_some_and(|(space, bytes)| {
+        // To the host's compiler every pointer is global, a flat one into LDS included.
+        let space = if space == Space::Global { Space::Generic } else { space };
+        Address::new(space, crate::number(bytes)).resolve_generic().space != Space::Global
+    })
+}
+
 impl Engine {
     pub(crate) fn call(
         &mut self,
@@ -50,10 +59,12 @@ impl Engine {
         returns: &Type,
         arguments: &[Value],
     ) -> Result<Value> {
-        if self.threads.get(focus.thread)?.running {
+        let entry = self.threads.get(focus.thread)?;
+        let is_wave = entry.wave().is_some();
+        // A wave's copy makes its calls, so a watchpoint can have one made just before it goes on.
+        if entry.executing || entry.running && !is_wave {
             return Err(Error::ThreadRunning);
         }
-        let is_wave = self.threads.get(focus.thread)?.wave().is_some();
         // A host thread runs the host's functions for a wave.
         let thread = if is_wave { self.threads.host_threads().next() } else { Some(focus.thread) };
         let Some(thread) = thread.filter(|_| !self.is_gpu_code(function)) else {
@@ -68,6 +79,11 @@ impl Engine {
         self.check_not_held_back(Some(thread))?;
         for argument in arguments {
             argument.fetch(&mut self.context_at(focus))?;
+            if is_wave && points_into_wave(argument) {
+                return refuse(
+                    "The GPU's code lacks this function, and the host's cannot reach LDS or private memory.",
+                );
+            }
         }
         self.enter_call(thread, function, returns, arguments)?;
         let depth = self.threads.get(thread)?.calls.len();

@@ -136,7 +136,9 @@ impl Engine {
     pub(super) fn present(&mut self, thread: ThreadId, cause: &Cause) -> Result<()> {
         let lanes = cause.lanes().map_or_else(|| self.active_lanes(thread), Ok)?;
         let entry = self.threads.get_mut(thread)?;
-        if !lanes.contains(entry.lane) && !matches!(cause, Cause::LocationReached) {
+        // A finding's report speaks of its first lane.
+        let keeps_lane = lanes.contains(entry.lane) && !matches!(cause, Cause::Finding(_));
+        if !keeps_lane && !matches!(cause, Cause::LocationReached) {
             entry.lane = lanes.lowest().unwrap_or(entry.lane);
         }
         if let Cause::Hits(hits) = cause

@@ -6,6 +6,7 @@ mod origin;
 mod races;
 mod random_walk;
 mod stepping;
+mod wrapped;
 
 use std::path::PathBuf;
 
