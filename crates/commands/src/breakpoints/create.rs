@@ -293,19 +293,7 @@ pub fn mention(session: &mut Session, breakpoint: &Breakpoint) {
         BreakpointKind::Dprintf { location, .. } => {
             outln!(session, "Dprintf {id}{}", whereabouts(session, breakpoint, location));
         }
-        BreakpointKind::Watch { expression, access, by_location } => {
-            let kind = match access {
-                Access::Write if breakpoint.hardware => "Hardware watchpoint",
-                Access::Write => "Watchpoint",
-                Access::Read => "Hardware read watchpoint",
-                Access::ReadWrite => "Hardware access (read/write) watchpoint",
-            };
-            outln!(
-                session,
-                "{kind} {id}: {}{expression}",
-                if *by_location { "-location " } else { "" }
-            );
-        }
+        BreakpointKind::Watch { .. } => outln!(session, "{}", watch_title(breakpoint)),
         BreakpointKind::Catch(event) => {
             // GDB makes the difference only for exceptions.
             let says_temporary = temporary && matches!(event, engine::Catch::Exception(..));
@@ -313,6 +301,21 @@ pub fn mention(session: &mut Session, breakpoint: &Breakpoint) {
             outln!(session, "{kind} {id} ({})", catch::summary(event));
         }
     }
+}
+
+/// `Hardware watchpoint 2: x`, or nothing for another kind of breakpoint.
+pub(crate) fn watch_title(breakpoint: &Breakpoint) -> String {
+    let BreakpointKind::Watch { expression, access, by_location } = &breakpoint.kind else {
+        return String::new();
+    };
+    let kind = match access {
+        Access::Write if breakpoint.hardware => "Hardware watchpoint",
+        Access::Write => "Watchpoint",
+        Access::Read => "Hardware read watchpoint",
+        Access::ReadWrite => "Hardware access (read/write) watchpoint",
+    };
+    let option = if *by_location { "-location " } else { "" };
+    format!("{kind} {}: {option}{expression}", breakpoint.id)
 }
 
 fn whereabouts(session: &Session, breakpoint: &Breakpoint, location: &str) -> String {

@@ -316,14 +316,25 @@ fn ignore(session: &mut Session, arguments: &str) -> Result {
         bail!("Second argument (specified ignore-count) is missing.");
     }
     let count = u32::try_from(session.evaluate_integer(count)?.max(0)).unwrap_or(u32::MAX);
-    change(session, id, &|options| options.ignore_count = count)?;
-    match count {
-        _ if !session.is_interactive() => {}
-        0 => outln!(session, "Will stop next time breakpoint {id} is reached."),
-        1 => outln!(session, "Will ignore next crossing of breakpoint {id}."),
-        _ => outln!(session, "Will ignore next {count} crossings of breakpoint {id}."),
+    let news = set_ignore_count(session, id, count)?;
+    if session.is_interactive() {
+        outln!(session, "{news}");
     }
     Ok(())
+}
+
+/// Returns the sentence that tells the user so.
+pub(crate) fn set_ignore_count(
+    session: &mut Session,
+    id: BreakpointId,
+    count: u32,
+) -> Result<String> {
+    change(session, id, &|options| options.ignore_count = count)?;
+    Ok(match count {
+        0 => format!("Will stop next time breakpoint {id} is reached."),
+        1 => format!("Will ignore next crossing of breakpoint {id}."),
+        _ => format!("Will ignore next {count} crossings of breakpoint {id}."),
+    })
 }
 
 fn commands(session: &mut Session, list: &str) -> Result {

@@ -11,8 +11,10 @@ mod save;
 pub(crate) use actions::prepare_for;
 pub(crate) use catch::syscall_name;
 pub use catch::{catch_kind, catch_subject};
+pub(crate) use create::watch_title;
 pub use create::{add, mention};
 pub(crate) use dprintf::Dprintf;
+pub(crate) use edit::set_ignore_count;
 pub use list::{disposition_word, type_word};
 
 use engine::{BreakpointId, BreakpointOptions};

@@ -103,22 +103,17 @@ fn split_at_comma(text: &str) -> Option<(&str, &str)> {
     })
 }
 
-pub(super) fn evaluate_address(session: &mut Session, expression: &str) -> Result<u64> {
-    let value = session.engine.evaluate(expression)?;
-    Ok(value.to_address(&mut session.engine.context())?.offset)
-}
-
 fn explicit_range(session: &mut Session, start: &str, end: &str) -> Result<Range<u64>> {
-    let start = evaluate_address(session, start)?;
+    let start = session.evaluate_address(start)?.offset;
     Ok(match end.trim_start().strip_prefix('+') {
-        Some(length) => start..start.saturating_add(evaluate_address(session, length)?),
-        None => start..evaluate_address(session, end)?,
+        Some(length) => start..start.saturating_add(session.evaluate_address(length)?.offset),
+        None => start..session.evaluate_address(end)?.offset,
     })
 }
 
 fn function_named(session: &mut Session, expression: &str) -> Result<Range<u64>> {
     if !expression.is_empty() {
-        let address = evaluate_address(session, expression)?;
+        let address = session.evaluate_address(expression)?.offset;
         return read::function_range(session, address);
     }
     let frame = session.engine.selected_frame().map_err(|_| Error::new("No frame selected."))?;

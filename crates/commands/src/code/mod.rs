@@ -7,6 +7,7 @@ mod vm_disasm;
 mod waves;
 
 pub use disassemble::{examine_line, show_next_line};
+pub(crate) use read::chip_of;
 pub use read::{
     Disassembled, LineGroup, Order, by_line, function_range, instruction_at, instructions,
     instructions_before, symbol_at,

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use codeobj::CodeObject;
+use engine::ThreadId;
 use isa::{Chip, DecodeError};
 use listing::x86::{self, Flavor};
 use listing::{Target, Targets, Text};
@@ -61,8 +62,12 @@ pub(super) fn gpu_target(session: &mut Session, address: u64) -> Result<Option<T
 pub(super) fn thread_target(session: &mut Session) -> Option<Target> {
     let Architecture::Amdgcn { wave_size, .. } = session.engine.architecture() else { return None };
     let thread = session.engine.selection()?.thread;
-    let name = session.engine.architecture_name(Some(thread));
-    Some(Target { chip: Chip::from_name(name.rsplit(':').next()?)?, wave_size })
+    Some(Target { chip: chip_of(session, thread)?, wave_size })
+}
+
+/// `None` for a host thread, and for a GPU whose instructions are not known.
+pub(crate) fn chip_of(session: &mut Session, thread: ThreadId) -> Option<&'static Chip> {
+    Chip::from_name(session.engine.architecture_name(Some(thread)).rsplit(':').next()?)
 }
 
 /// As many of `wanted` bytes as can be read. It is an error if that is none.

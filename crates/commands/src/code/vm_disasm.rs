@@ -2,7 +2,7 @@
 
 use listing::umr::{self, View};
 
-use super::disassemble::{evaluate_address, selected_pc};
+use super::disassemble::selected_pc;
 use super::read;
 use super::waves::{self, OWN_VMID};
 use crate::{Error, Result, Session, bail, words};
@@ -78,7 +78,7 @@ fn parse(session: &mut Session, mut text: &str) -> Result<Request> {
             Ok(_) if !text.is_empty() => {
                 let offset;
                 (offset, text) = words::split_first(text);
-                request.offset = evaluate_address(session, offset)?;
+                request.offset = session.evaluate_address(offset)?.offset;
             }
             _ => bail!("{USAGE}"),
         }
@@ -93,8 +93,9 @@ fn parse(session: &mut Session, mut text: &str) -> Result<Request> {
     if address.is_empty() || address.split_whitespace().any(is_option) {
         bail!("{USAGE}");
     }
-    request.address = evaluate_address(session, address)?;
-    request.size = size.map_or(Ok(0), |size| evaluate_address(session, size))?;
+    request.address = session.evaluate_address(address)?.offset;
+    request.size =
+        size.map(|size| session.evaluate_address(size)).transpose()?.map_or(0, |it| it.offset);
     if request.size > SIZE_LIMIT {
         bail!("The size must be from 0 to {SIZE_LIMIT} bytes.");
     }

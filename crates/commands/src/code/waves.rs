@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use engine::{Engine, FrameKind, Thread, ThreadKind, ThreadState};
-use isa::{Chip, Generation};
+use engine::{Engine, FrameKind, Thread, ThreadKind};
+use isa::Generation;
 use listing::{Census, Resident};
 use machine::gpu::WaveId;
 use machine::standing::{Activity, Standing};
@@ -57,8 +57,8 @@ pub(super) fn info_waves(session: &mut Session, arguments: &str) -> Result {
 }
 
 fn wave_threads(session: &mut Session) -> Result<Vec<Thread>> {
-    let mut threads = session.engine.threads()?;
-    threads.retain(|thread| thread.wave().is_some() && thread.state != ThreadState::Exited);
+    let mut threads = crate::threads::living(session)?;
+    threads.retain(|thread| thread.wave().is_some());
     Ok(threads)
 }
 
@@ -75,8 +75,7 @@ fn observed(session: &mut Session, thread: &Thread) -> Option<Standing> {
     let pc = number(session, thread, Register::Pc)?;
     let frames = session.engine.backtrace(thread.focus(), FRAMES).map(|stack| stack.frames);
     let real = frames.into_iter().flatten().filter(|frame| frame.kind != FrameKind::Inline);
-    let name = session.engine.architecture_name(Some(thread.id));
-    let chip = name.rsplit(':').next().and_then(Chip::from_name);
+    let chip = super::chip_of(session, thread.id);
     let in_barrier = chip.is_some_and(|chip| chip.generation != Generation::Gfx12)
         && number(session, thread, Register::Status).is_some_and(|bits| bits & IN_BARRIER != 0);
     Some(Standing {

@@ -46,9 +46,8 @@ fn show_values(session: &mut Session, text: &str) -> Result {
     };
     let first = first.max(1);
     for number in first..=length.min(first + 9) {
-        let (value, options) =
-            (session.engine.values.history()[number - 1].clone(), session.engine.values.print);
-        let text = values::format_value(&mut session.engine.context(), &value, &options)?;
+        let value = session.engine.values.history()[number - 1].clone();
+        let text = session.format_value(&value)?;
         outln!(session, "${number} = {text}");
     }
     next.borrow_mut().0 = first + 10;
@@ -59,9 +58,8 @@ fn show_values(session: &mut Session, text: &str) -> Result {
 }
 
 fn show_convenience(session: &mut Session, _: &str) -> Result {
-    let options = session.engine.values.print;
     for (name, value) in values::convenience_variables(&mut session.engine.context()) {
-        let text = values::format_value(&mut session.engine.context(), &value, &options);
+        let text = session.format_value(&value);
         outln!(session, "${name} = {}", text.unwrap_or_else(|error| format!("<error: {error}>")));
     }
     Ok(())

@@ -53,18 +53,15 @@ fn create(name: &str, appends: bool) -> Result<File> {
     options.open(words::expand_tilde(name)).map_err(|error| Error::file(name, &error))
 }
 
-fn address(session: &mut Session, text: &str) -> Result<Address> {
-    Ok(session.engine.evaluate(text)?.to_address(&mut session.engine.context())?)
-}
-
 fn memory(session: &mut Session, text: &str, appends: bool) -> Result {
     let (name, rest) = take_file(text)?;
     let (start, end) = match words::split_first(rest) {
         ("", _) => bail!("Missing start address."),
         (_, "") => bail!("Missing stop address."),
-        (start, end) => {
-            (address(session, start)?.resolve_generic(), address(session, end)?.resolve_generic())
-        }
+        (start, end) => (
+            session.evaluate_address(start)?.resolve_generic(),
+            session.evaluate_address(end)?.resolve_generic(),
+        ),
     };
     if end.space != start.space {
         bail!("The two addresses are in different address spaces.");
@@ -103,7 +100,7 @@ fn restore(session: &mut Session, text: &str) -> Result {
     let ["binary", target, limits @ ..] = &arguments[..] else {
         bail!("Usage: restore FILE binary ADDRESS [START [END]]")
     };
-    let target = address(session, target)?;
+    let target = session.evaluate_address(target)?;
     let failed = |error| Error::file(name, &error);
     let mut file = File::open(words::expand_tilde(name)).map_err(failed)?;
     let length = file.metadata().map_err(failed)?.len();

@@ -146,7 +146,7 @@ pub(crate) struct Filter<'a> {
 impl<'a> Filter<'a> {
     pub fn parse(flags: &[Dashed], text: &'a str) -> Result<Self> {
         let (before, rest) = Options::take(flags, text)?;
-        if text[..text.len() - rest.len()].trim_end().ends_with("--") {
+        if before.is_closed {
             return Ok(Self { flags: [before, Options::default()], type_name: "", name: rest });
         }
         let (type_name, rest) = take_type_pattern(rest)?;

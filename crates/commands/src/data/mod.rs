@@ -20,6 +20,8 @@ pub(crate) use frame_variables::Filter;
 pub use frame_variables::{frame_arguments, frame_symbols, print_locals};
 pub use lanes::{LaneValue, lane_values};
 pub use print::format_printf;
+pub use registers::named_registers;
+pub(crate) use registers::register_name;
 
 use crate::{Class, Command, Completions, Result, Session, Shell};
 

@@ -65,10 +65,7 @@ fn take_options<'a>(session: &mut Session, text: &'a str) -> Result<(PrintOption
     if !text.starts_with('-') || !text.split_whitespace().any(|word| word == "--") {
         return Ok((options, text));
     }
-    let (given, rest) = Options::take(&dashed_options(), text)?;
-    if !text[..text.len() - rest.len()].trim_end().ends_with("--") && rest.starts_with('-') {
-        bail!("Unrecognized option at: {rest}");
-    }
+    let (given, rest) = Options::take_strictly(&dashed_options(), text)?;
     Ok((apply_options(session, &given, options)?, rest))
 }
 

@@ -46,19 +46,20 @@ fn is_in_group(register: Register, group: &str) -> bool {
     group == "all" && register != Register::X86(X86::OrigRax) || groups.contains(&group)
 }
 
-/// The selected thread's registers, with the names that they are listed by.
-fn named_registers(session: &mut Session) -> Result<Vec<(String, Register)>> {
-    let is_host = session.engine.architecture() == Architecture::X86_64;
-    let name = |register: Register| {
-        if is_host && register == Register::Pc { "rip".into() } else { register.to_string() }
-    };
+/// The name that GDB lists a register by.
+pub(crate) fn register_name(architecture: Architecture, register: Register) -> String {
+    match (architecture, register) {
+        (Architecture::X86_64, Register::Pc) => "rip".into(),
+        _ => register.to_string(),
+    }
+}
+
+/// The selected thread's registers, with their names.
+pub fn named_registers(session: &mut Session) -> Result<Vec<(String, Register)>> {
+    let architecture = session.engine.architecture();
     let thread = session.engine.selection().map(|focus| focus.thread);
-    Ok(session
-        .engine
-        .registers(thread)?
-        .into_iter()
-        .map(|register| (name(register), register))
-        .collect())
+    let registers = session.engine.registers(thread)?.into_iter();
+    Ok(registers.map(|register| (register_name(architecture, register), register)).collect())
 }
 
 fn complete(session: &mut Session, text: &str) -> Completions {

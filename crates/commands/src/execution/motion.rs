@@ -185,19 +185,12 @@ fn ignore_hits(session: &mut Session, count: &str) -> Result {
         chat(session, "Not stopped at any breakpoint; argument ignored.");
     }
     for id in hits.iter().map(|hit| hit.breakpoint.id) {
-        let Ok(options) = session.engine.breakpoint(id).map(|it| it.options.clone()) else {
+        if session.engine.breakpoint(id).is_err() {
             continue;
-        };
-        session.engine.change_breakpoint(
-            id,
-            engine::BreakpointOptions { ignore_count, ..options },
-            true,
-        )?;
-        match ignore_count {
-            _ if !session.is_interactive() => {}
-            0 => out!(session, "Will stop next time breakpoint {id} is reached.  "),
-            1 => out!(session, "Will ignore next crossing of breakpoint {id}.  "),
-            _ => out!(session, "Will ignore next {ignore_count} crossings of breakpoint {id}.  "),
+        }
+        let news = crate::breakpoints::set_ignore_count(session, id, ignore_count)?;
+        if session.is_interactive() {
+            out!(session, "{news}  ");
         }
     }
     Ok(())

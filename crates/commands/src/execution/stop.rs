@@ -223,9 +223,7 @@ fn print_libraries(session: &Session, verb: &str, libraries: &[Library]) {
 
 fn print_watch_hit(session: &mut Session, thread: &Thread, hit: &Hit) {
     let id = hit.breakpoint.id;
-    let BreakpointKind::Watch { expression, access, by_location } = &hit.breakpoint.kind else {
-        return;
-    };
+
     let values = match &hit.detail {
         HitDetail::Changed { old, new } => vec![("Old value", old), ("New value", new)],
         HitDetail::Accessed(value) => vec![("Value", value)],
@@ -238,13 +236,7 @@ fn print_watch_hit(session: &mut Session, thread: &Thread, hit: &Hit) {
         }
     };
     begin_hit(session, thread);
-    let kind = match access {
-        Access::Write if hit.breakpoint.hardware => "Hardware watchpoint",
-        Access::Write => "Watchpoint",
-        Access::Read => "Hardware read watchpoint",
-        Access::ReadWrite => "Hardware access (read/write) watchpoint",
-    };
-    outln!(session, "{kind} {id}: {}{expression}\n", if *by_location { "-location " } else { "" });
+    outln!(session, "{}\n", crate::breakpoints::watch_title(&hit.breakpoint));
     for (label, value) in values {
         outln!(session, "{label} = {}", watched_value(session, value.as_ref()));
     }
@@ -252,23 +244,18 @@ fn print_watch_hit(session: &mut Session, thread: &Thread, hit: &Hit) {
 
 /// A watchpoint's old or new value, which is `None` if it could not be read.
 pub fn watched_value(session: &mut Session, value: Option<&Value>) -> String {
-    match value.map(|value| format(session, value)) {
+    match value.map(|value| session.format_value(value)) {
         Some(Ok(text)) => text,
         Some(Err(error)) => session.styled(Style::Metadata, format_args!("<error: {error}>")),
         None => session.styled(Style::Metadata, "<unreadable>"),
     }
 }
 
-fn format(session: &mut Session, value: &Value) -> Result<String> {
-    let options = session.engine.values.print;
-    Ok(values::format_value(&mut session.engine.context(), value, &options)?)
-}
-
 fn print_returned(session: &mut Session, returned: &Returned) -> Result {
     match returned {
         Returned::Value { value, history } => {
             let text = match session.shell.boolean("print finish") {
-                true => format(session, value)?,
+                true => session.format_value(value)?,
                 false => session.styled(Style::Metadata, "<not displayed>"),
             };
             outln!(session, "Value returned is ${history} = {text}");

@@ -78,7 +78,7 @@ fn own_part(session: &mut Session, expression: &str) -> Result<Value> {
 }
 
 fn print(session: &mut Session, name: &str, value: &Value, provenance: &Provenance) -> Result {
-    let (asked, links) = (format(session, value)?, &provenance.origin.links);
+    let (asked, links) = (session.format_value(value)?, &provenance.origin.links);
     outln!(session, "{name} = {asked}");
     let rows = rows(session, links);
     let (mut visits, mut passed, mut shown) = (HashMap::new(), 0, 0);
@@ -246,11 +246,6 @@ fn address(session: &Session, at: Address) -> String {
     }
 }
 
-fn format(session: &mut Session, value: &Value) -> Result<String> {
-    let options = session.engine.values.print;
-    Ok(values::format_value(&mut session.engine.context(), value, &options)?)
-}
-
 fn format_number(session: &mut Session, Number { bits, float }: Number) -> Result<String> {
     let kind = match float {
         Some(Float::Half) => FloatFormat::Half,
@@ -263,5 +258,5 @@ fn format_number(session: &mut Session, Number { bits, float }: Number) -> Resul
     };
     let ty = Type::float("float", kind);
     let size = ty.size();
-    format(session, &Value::from_bytes(ty, &bits.to_le_bytes()[..size as usize]))
+    session.format_value(&Value::from_bytes(ty, &bits.to_le_bytes()[..size as usize]))
 }

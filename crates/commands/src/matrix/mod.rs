@@ -5,10 +5,10 @@ mod grid;
 use alu::Registers;
 use alu::matrix::{Dimensions, Matrix, Product};
 use engine::Focus;
-use isa::{Chip, Instruction, Place};
+use isa::{Instruction, Place};
 use machine::{Architecture, Register};
 
-use crate::code::instruction_at;
+use crate::code::{chip_of, instruction_at};
 use crate::{Class, Command, Result, Session, Shell, bail, out, outln};
 
 const HELP: &str = "\
@@ -83,8 +83,8 @@ fn product_at_pc(session: &mut Session, focus: Focus) -> Result<(Instruction, Pr
     let Architecture::Amdgcn { wave_size, .. } = frame.architecture else {
         bail!("The selected thread is not a GPU wave.");
     };
-    let name = session.engine.architecture_name(Some(focus.thread));
-    let Some(chip) = name.rsplit(':').next().and_then(Chip::from_name) else {
+    let Some(chip) = chip_of(session, focus.thread) else {
+        let name = session.engine.architecture_name(Some(focus.thread));
         bail!("The instructions of {name} are not known.");
     };
     let end = session.engine.program().function_range(frame.pc).map_or(0, |range| range.end);

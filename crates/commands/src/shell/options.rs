@@ -22,7 +22,11 @@ impl Dashed {
 
 /// The options that were given, each with its value: `on` for a flag.
 #[derive(Debug, Default)]
-pub struct Options<'a>(Vec<(&'static str, &'a str)>);
+pub struct Options<'a> {
+    given: Vec<(&'static str, &'a str)>,
+    /// Whether a `--` ended them, so that what follows is no option even with a dash.
+    pub(crate) is_closed: bool,
+}
 
 impl<'a> Options<'a> {
     /// Reads options up to `--` or the first other word, and returns the rest.
@@ -32,7 +36,7 @@ impl<'a> Options<'a> {
             let (word, rest) = words::split_first(text);
             let Some(name) = word.strip_prefix('-') else { break };
             if name == "-" {
-                return Ok((Self(given), rest));
+                return Ok((Self { given, is_closed: true }, rest));
             }
             let starts = known.iter().filter(|option| words::abbreviates(name, option.name()));
             let starts: Vec<_> = starts.collect();
@@ -51,20 +55,20 @@ impl<'a> Options<'a> {
             given.push((option.name(), value));
             text = after;
         }
-        Ok((Self(given), text))
+        Ok((Self { given, is_closed: false }, text))
     }
 
     /// The same for a command whose other arguments never start with a dash.
     pub fn take_strictly(known: &[Dashed], text: &'a str) -> Result<(Self, &'a str)> {
         let (options, rest) = Self::take(known, text)?;
-        if rest.starts_with('-') && !text[..text.len() - rest.len()].trim_end().ends_with("--") {
+        if rest.starts_with('-') && !options.is_closed {
             bail!("Unrecognized option at: {rest}");
         }
         Ok((options, rest))
     }
 
     pub fn value(&self, name: &str) -> Option<&'a str> {
-        self.0.iter().rev().find(|(given, _)| *given == name).map(|&(_, value)| value)
+        self.given.iter().rev().find(|(given, _)| *given == name).map(|&(_, value)| value)
     }
 
     pub fn is_on(&self, name: &str) -> bool {

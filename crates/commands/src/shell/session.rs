@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use engine::{Engine, Focus};
+use machine::Address;
 use values::Value;
 
 use crate::{Announcer, Error, Result, Shell};
@@ -51,7 +52,18 @@ impl<'a> Session<'a> {
         Ok(integer as i64)
     }
 
-    pub fn evaluate_truth(&mut self, expression: &str) -> Result<bool> {
+    /// The address that an expression stands for.
+    pub fn evaluate_address(&mut self, expression: &str) -> Result<Address> {
+        Ok(self.engine.evaluate(expression)?.to_address(&mut self.engine.context())?)
+    }
+
+    /// A value as `print` shows it, with the user's settings.
+    pub(crate) fn format_value(&mut self, value: &Value) -> Result<String> {
+        let options = self.engine.values.print;
+        Ok(values::format_value(&mut self.engine.context(), value, &options)?)
+    }
+
+    pub(crate) fn evaluate_truth(&mut self, expression: &str) -> Result<bool> {
         Ok(self.engine.evaluate(expression)?.is_true(&mut self.engine.context())?)
     }
 

@@ -118,7 +118,7 @@ fn info_symbol(session: &mut Session, expression: &str) -> Result {
     if expression.is_empty() {
         bail!("Argument required (address).");
     }
-    let address = super::evaluate_address(session, expression)?;
+    let address = session.evaluate_address(expression)?.offset;
     let program = session.engine.program();
     let section =
         |module: &Module| module.sections().into_iter().rfind(|s| s.range.contains(&address));

@@ -64,12 +64,7 @@ fn parse_spec(session: &mut Session, text: &str, default: Option<&Position>) -> 
 /// The address of `*EXPRESSION`, if that is what `text` is.
 fn parse_address(session: &mut Session, text: &str) -> Result<Option<u64>> {
     let Some(expression) = text.strip_prefix('*') else { return Ok(None) };
-    Ok(Some(evaluate_address(session, expression)?))
-}
-
-fn evaluate_address(session: &mut Session, expression: &str) -> Result<u64> {
-    let value = session.engine.evaluate(expression)?;
-    Ok(value.to_address(&mut session.engine.context())?.offset)
+    Ok(Some(session.evaluate_address(expression)?.offset))
 }
 
 /// The places in the code that a location names.

@@ -4,6 +4,7 @@ use engine::{Frame, FrameKind};
 use machine::{Address, Architecture, Register};
 
 use super::frame_line::{arguments, file_name};
+use crate::data::register_name;
 use crate::{Result, Session, Style, outln};
 
 /// On x86-64, the return address and the saved frame pointer lie between the frame's address and
@@ -43,24 +44,19 @@ pub(super) fn describe(session: &mut Session, frame: &Frame, named: bool) -> Res
     outln!(session, " Locals at {base}, Previous frame's sp is {stack}");
     let mut saved = session.engine.saved_registers(frame.focus)?;
     saved.sort_by_key(|&(register, _)| (register == Register::Pc, register));
-    let saved: Vec<_> =
-        saved.iter().map(|&(register, at)| format!("{} at {at}", name(frame, register))).collect();
+    let saved: Vec<_> = saved
+        .iter()
+        .map(|&(register, at)| format!("{} at {at}", register_name(frame.architecture, register)))
+        .collect();
     if !saved.is_empty() {
         outln!(session, " Saved registers:\n  {}", saved.join(", "));
     }
     Ok(())
 }
 
-fn name(frame: &Frame, register: Register) -> String {
-    match (frame.architecture, register) {
-        (Architecture::X86_64, Register::Pc) => "rip".into(),
-        _ => register.to_string(),
-    }
-}
-
 /// ` rip = 0x1247 in f (a.c:3); saved rip = 0x125a`.
 fn position(session: &mut Session, frame: &Frame) -> Result<String> {
-    let pc = name(frame, Register::Pc);
+    let pc = register_name(frame.architecture, Register::Pc);
     let function =
         frame.name.as_ref().map(|name| format!(" in {}", session.styled(Style::Function, name)));
     let line = frame

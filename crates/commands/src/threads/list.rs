@@ -26,7 +26,7 @@ pub(super) fn register(shell: &Shell) {
 }
 
 /// The threads that have not ended.
-pub(super) fn living(session: &mut Session) -> Result<Vec<Thread>> {
+pub fn living(session: &mut Session) -> Result<Vec<Thread>> {
     let mut threads = session.engine.threads()?;
     threads.retain(|thread| thread.state != ThreadState::Exited);
     Ok(threads)

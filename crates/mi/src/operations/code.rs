@@ -5,7 +5,6 @@ use std::ops::Range;
 use commands::code::{self, Disassembled, Order};
 use commands::{Result, Session};
 
-use super::data::evaluate_address;
 use super::{Call, Operation, operation};
 use crate::record::{Fields, Item, code_address, field, list};
 use crate::request::{Arguments, Options};
@@ -57,7 +56,7 @@ fn disassemble(call: &mut Call) -> Result<Fields> {
 }
 
 fn range(session: &mut Session, arguments: &Arguments, options: &Options) -> Result<Range<u64>> {
-    let mut address = |expression| evaluate_address(session, expression).map(|it| it.offset);
+    let mut address = |expression| session.evaluate_address(expression).map(|it| it.offset);
     let inside = match ["-s", "-e", "-a", "-f", "-l"].map(|option| options.value(option)) {
         [Some(start), Some(end), None, None, None] => return Ok(address(start)?..address(end)?),
         [None, None, Some(inside), None, None] => address(inside)?,

@@ -1,7 +1,8 @@
 //! Expressions, registers and memory.
 
+use commands::data::named_registers;
 use commands::{Result, Session, bail};
-use machine::{Address, Architecture, Register};
+use machine::Address;
 use symbols::{FloatFormat, Type};
 use values::{Format, PrintOptions, Value};
 
@@ -42,19 +43,10 @@ fn evaluate(call: &mut Call) -> Result<Fields> {
     Ok(field("value", text(call.session, &value, |_| {})?))
 }
 
-fn all_registers(session: &mut Session) -> Result<Vec<Register>> {
-    let thread = session.engine.selection().map(|focus| focus.thread);
-    Ok(session.engine.registers(thread)?)
-}
-
 /// The registers with these numbers, or all of them.
 fn chosen_registers(session: &mut Session, numbers: &[String]) -> Result<Vec<(usize, String)>> {
-    let is_host = session.engine.architecture() == Architecture::X86_64;
-    let name = |register: Register| {
-        if is_host && register == Register::Pc { "rip".into() } else { register.to_string() }
-    };
-    let all: Vec<(usize, String)> =
-        all_registers(session)?.into_iter().map(name).enumerate().collect();
+    let names = named_registers(session)?.into_iter().map(|(name, _)| name);
+    let all: Vec<(usize, String)> = names.enumerate().collect();
     let chosen = numbers.iter().map(|number| all.get(number.parse::<usize>().ok()?).cloned());
     match chosen.collect::<Option<Vec<_>>>() {
         _ if numbers.is_empty() => Ok(all),
@@ -98,8 +90,8 @@ struct LastSeen(Vec<Option<Vec<u8>>>);
 
 fn changed_registers(call: &mut Call) -> Result<Fields> {
     let focus = call.session.engine.focus()?;
-    let registers = all_registers(call.session)?.into_iter();
-    let now = registers.map(|register| call.session.engine.read_register(focus, register));
+    let registers = named_registers(call.session)?.into_iter();
+    let now = registers.map(|(_, register)| call.session.engine.read_register(focus, register));
     let now = now.collect::<engine::Result<Vec<_>>>()?;
     let LastSeen(before) = call.session.shell.state().replace(LastSeen(now.clone()));
     let chosen = chosen_registers(call.session, &call.request.arguments()?.words)?;
@@ -120,10 +112,6 @@ fn write_registers(call: &mut Call) -> Result<Fields> {
     Ok(Fields::default())
 }
 
-pub fn evaluate_address(session: &mut Session, expression: &str) -> Result<Address> {
-    Ok(session.engine.evaluate(expression)?.to_address(&mut session.engine.context())?)
-}
-
 /// Takes `-o OFFSET` and the address that it is added to.
 fn take_address(session: &mut Session, arguments: &mut Arguments, usage: &str) -> Result<Address> {
     let offset: i64 =
@@ -131,7 +119,7 @@ fn take_address(session: &mut Session, arguments: &mut Arguments, usage: &str) -
     if arguments.words.is_empty() {
         return Err(arguments.usage(usage));
     }
-    Ok(evaluate_address(session, &arguments.words.remove(0))?.wrapping_add(offset as u64))
+    Ok(session.evaluate_address(&arguments.words.remove(0))?.wrapping_add(offset as u64))
 }
 
 fn checked_length(length: u64) -> Result<usize> {

@@ -112,7 +112,7 @@ fn create(call: &mut Call, objects: &mut Objects, arguments: Arguments) -> Resul
     let focus = match frame.as_str() {
         "*" | "@" => call.session.engine.selection(),
         address => {
-            let stack = super::data::evaluate_address(call.session, address)?;
+            let stack = call.session.evaluate_address(address)?;
             let innermost = call.session.engine.focus()?.at_level(0);
             let frames = call.session.engine.backtrace(innermost, usize::MAX)?.frames;
             frames

@@ -1,5 +1,6 @@
 //! Threads, and the one thread group that holds them.
 
+use commands::threads::living;
 use commands::{Result, Session, bail};
 use engine::{Thread, ThreadId, ThreadState};
 
@@ -13,11 +14,6 @@ pub const OPERATIONS: &[Operation] = &[
     operation("thread-select", select).selecting(),
     operation("list-thread-groups", list_groups),
 ];
-
-fn living(session: &mut Session) -> Result<Vec<Thread>> {
-    let threads = session.engine.threads()?.into_iter();
-    Ok(threads.filter(|thread| thread.state != ThreadState::Exited).collect())
-}
 
 fn current(session: &Session, threads: &[Thread]) -> Fields {
     let selected = session.engine.selection().map(|focus| focus.thread);

@@ -37,9 +37,8 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
         }),
         "all" if !engine.is_live() => json!([]),
         "all" => {
-            let threads =
-                engine.threads()?.into_iter().filter(|thread| thread.state != ThreadState::Exited);
-            threads.map(|thread| call.give_thread(&thread)).collect()
+            let threads = commands::threads::living(call.session)?;
+            threads.iter().map(|thread| call.give_thread(thread)).collect()
         }
         "selected" => {
             let thread = engine.selection().and_then(|focus| engine.thread(focus.thread).ok());
