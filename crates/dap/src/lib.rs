@@ -1,4 +1,7 @@
 //! The Debug Adapter Protocol.
+//!
+//! `adapter` takes each request from the `connection` to its handler in `execution`, `breakpoints`,
+//! `stack`, `values` or `memory`, and `events` tells the client what the program does.
 
 mod adapter;
 mod breakpoints;

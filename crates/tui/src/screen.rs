@@ -12,10 +12,11 @@ use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 
+use crate::choices::Choices;
 use crate::companions::Companions;
 use crate::console::Console;
+use crate::draw;
 use crate::view::View;
-use crate::{Choices, draw};
 
 struct Screen {
     terminal: RefCell<DefaultTerminal>,

@@ -8,7 +8,7 @@ use machine::Register;
 use symbols::Position;
 use values::{Context, PrintOptions};
 
-use crate::{Choices, Layout};
+use crate::choices::{Choices, Layout};
 
 /// How many instructions are listed on each side of the current one.
 const INSTRUCTIONS_AROUND: usize = 200;

@@ -4,6 +4,7 @@ use engine::{BreakpointKind, Catch, Disposition, ExceptionEvent, NewBreakpoint};
 use machine::Signal;
 use syscalls::Sysno;
 
+use super::clauses::{apply_clauses, split_clauses};
 use super::{command, create};
 use crate::{Class, Command, Completions, Result, Session, Shell, bail, words};
 
@@ -78,7 +79,7 @@ pub(super) fn register(shell: &Shell) {
                 "Stop when {when}.\nUsage: {prefix} {kind} [NAME | NUMBER]... [if CONDITION]"
             );
             let handler = move |session: &mut Session, text: &str| {
-                let (list, clauses) = create::split_clauses(text);
+                let (list, clauses) = split_clauses(text);
                 add(session, event(list)?, clauses, disposition)
             };
             let complete = move |_: &mut Session, text: &str| Completions::last_word(text, names());
@@ -118,7 +119,7 @@ fn takes_pattern(event: Event) -> bool {
 }
 
 fn catch(session: &mut Session, arguments: &str, event: Event, disposition: Disposition) -> Result {
-    let (pattern, clauses) = create::split_clauses(arguments);
+    let (pattern, clauses) = split_clauses(arguments);
     if !pattern.is_empty() && !takes_pattern(event) {
         bail!("Junk at end of arguments.");
     }
@@ -130,7 +131,7 @@ fn catch(session: &mut Session, arguments: &str, event: Event, disposition: Disp
 fn add(session: &mut Session, event: Catch, clauses: &str, disposition: Disposition) -> Result {
     let mut new = NewBreakpoint::from(BreakpointKind::Catch(event));
     new.options.disposition = disposition;
-    create::apply_clauses(session, clauses, &mut new)?;
+    apply_clauses(session, clauses, &mut new)?;
     create::add(session, new).map(drop)
 }
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use engine::{BreakpointKind, Engine, Hooks};
 
-use super::{command, create};
+use super::{clauses, command, create};
 use crate::{Result, Session, Setting, Shell, bail, complete};
 
 pub(super) fn register(shell: &Shell) {
@@ -54,7 +54,7 @@ pub(super) fn register(shell: &Shell) {
 
 fn dprintf(session: &mut Session, arguments: &str) -> Result {
     let Some(end) =
-        create::find_outermost(arguments, |at, letter| letter == ',' || letter == '"' && at > 0)
+        clauses::find_outermost(arguments, |at, letter| letter == ',' || letter == '"' && at > 0)
     else {
         bail!("Format string required");
     };

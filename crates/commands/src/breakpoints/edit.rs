@@ -2,7 +2,7 @@
 
 use engine::{Breakpoint, BreakpointId, Disposition, Place};
 
-use super::create::{self, Latest};
+use super::mention::{Latest, warn_of_invalid_conditions};
 use super::{change, command};
 use crate::shell::numbers;
 use crate::{
@@ -273,7 +273,7 @@ fn condition(session: &mut Session, arguments: &str) -> Result {
     let Breakpoint { mut options, locations: before, .. } = session.engine.breakpoint(id)?.clone();
     options.condition = Some(expression.to_owned()).filter(|expression| !expression.is_empty());
     session.engine.change_breakpoint(id, options, given.is_on("force"))?;
-    create::warn_of_invalid_conditions(session, session.engine.breakpoint(id)?, &format!("{id}."));
+    warn_of_invalid_conditions(session, session.engine.breakpoint(id)?, &format!("{id}."));
     for ((before, now), number) in
         before.iter().zip(&session.engine.breakpoint(id)?.locations).zip(1..)
     {

@@ -2,20 +2,23 @@
 
 mod actions;
 mod catch;
+mod clauses;
 mod create;
 mod dprintf;
 mod edit;
 mod list;
+mod mention;
 mod save;
 
 pub(crate) use actions::prepare_for;
 pub(crate) use catch::syscall_name;
 pub use catch::{catch_kind, catch_subject};
-pub(crate) use create::watch_title;
-pub use create::{add, mention};
+pub(crate) use create::add;
 pub(crate) use dprintf::Dprintf;
 pub(crate) use edit::set_ignore_count;
 pub use list::{disposition_word, type_word};
+pub use mention::mention;
+pub(crate) use mention::watch_title;
 
 use engine::{BreakpointId, BreakpointOptions};
 

@@ -3,20 +3,21 @@
 mod convenience;
 mod display;
 mod dump;
+mod evaluation;
 mod examine;
 mod find;
 mod format;
 mod frame_variables;
 mod lanes;
 mod print;
+mod radix;
 mod registers;
 mod settings;
 mod types;
 
-pub use convenience::add_functions;
 pub use display::show_displays;
 pub use examine::set_next_address;
-pub(crate) use frame_variables::Filter;
+
 pub use frame_variables::{frame_arguments, frame_symbols, print_locals};
 pub use lanes::{LaneValue, lane_values};
 pub use print::format_printf;
@@ -29,11 +30,13 @@ pub(crate) fn register(shell: &Shell) {
     convenience::register(shell);
     display::register(shell);
     dump::register(shell);
+    evaluation::register(shell);
     examine::register(shell);
     find::register(shell);
     frame_variables::register(shell);
     lanes::register(shell);
     print::register(shell);
+    radix::register(shell);
     registers::register(shell);
     settings::register(shell);
     types::register(shell);

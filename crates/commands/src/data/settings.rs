@@ -1,12 +1,8 @@
-//! The settings for printing values and types, for radixes and for the language.
+//! The `set print` settings for values and types.
 
-use symbols::Language;
-use values::{Context, PrintOptions, State};
+use values::{PrintOptions, State};
 
-use crate::{
-    Class, Command, Dashed, Options, Result, Session, Setting, SettingKind, SettingValue, Shell,
-    bail, outln,
-};
+use crate::{Class, Command, Dashed, Options, Result, Session, Setting, SettingValue, Shell};
 
 /// A `set print` setting: its name, the sentence that shows it, its help, and where it is kept.
 type Entry<T> = (&'static str, &'static str, &'static str, fn(&mut PrintOptions) -> &mut T);
@@ -69,15 +65,6 @@ const INERT: [(&str, &[&str], &str); 9] = [
     ("auto-solib-add", &["on", "off"], "nothing: a library's symbols are read when first needed."),
 ];
 
-const LANGUAGES: [Language; 6] = [
-    Language::C,
-    Language::Cpp,
-    Language::Hip,
-    Language::OpenCl,
-    Language::Assembly,
-    Language::Other,
-];
-
 pub(super) fn register(shell: &Shell) {
     for (verb, summary) in [("set", "Set how things print."), ("show", "Show how things print.")] {
         let aliases: &[&str] =
@@ -106,14 +93,18 @@ pub(super) fn register(shell: &Shell) {
         characters.shows("Limit on string characters to print is {}.").on_change(set_characters),
     );
     register_type_settings(shell);
-    register_radixes(shell);
-    register_evaluation(shell);
+
     for (name, choices, help) in INERT {
         shell.add_setting(Setting::choice(name, choices, choices[0], help));
     }
 }
 
-fn add(shell: &Shell, setting: Setting, store: impl Fn(&mut State, &SettingValue) + 'static) {
+/// Adds a setting whose value `store` hands to the evaluator.
+pub(super) fn add(
+    shell: &Shell,
+    setting: Setting,
+    store: impl Fn(&mut State, &SettingValue) + 'static,
+) {
     shell.add_setting(setting.on_change(move |session, value| {
         store(&mut session.engine.values, value);
         Ok(())
@@ -129,7 +120,8 @@ fn set_characters(session: &mut Session, value: &SettingValue) -> Result {
     Ok(())
 }
 
-fn limit(value: &SettingValue) -> usize {
+/// The number, which for `unlimited` is the largest.
+pub(super) fn limit(value: &SettingValue) -> usize {
     value.limit().unwrap_or(usize::MAX)
 }
 
@@ -179,191 +171,4 @@ fn register_type_settings(shell: &Shell) {
     add(shell, nested.shows_with(describe), |state, value| {
         state.print_types.nested_types = limit(value)
     });
-}
-
-fn register_evaluation(shell: &Shell) {
-    let names = LANGUAGES.map(|language| language.to_string());
-    let choices: Vec<_> =
-        ["auto", "local"].into_iter().chain(names.iter().map(String::as_str)).collect();
-    let language = Setting::choice(
-        "language",
-        &choices,
-        "auto",
-        "the language of expressions; \"auto\" follows the frame.",
-    );
-    add(shell, language.shows_with(describe_language), |state, value| {
-        state.language = LANGUAGES.into_iter().find(|known| known.to_string() == value.to_string());
-    });
-    let overloads = Setting::boolean(
-        "overload-resolution",
-        true,
-        "whether a call chooses among overloaded functions.",
-    )
-    .shows("Overload resolution in evaluating C++ functions is {}.");
-    add(shell, overloads, |state, value| state.overload_resolution = value.is_on());
-    let calls = Setting::boolean(
-        "may-call-functions",
-        true,
-        "whether expressions may call the program's functions.",
-    )
-    .shows("Permission to call functions in the program is {}.");
-    add(shell, calls, |state, value| state.may_call_functions = value.is_on());
-    let strict = Setting::boolean(
-        "check type",
-        true,
-        "whether C++ calls refuse a number in place of a pointer.",
-    )
-    .shows("Strict type checking is {}.");
-    add(shell, strict, |state, value| state.strict_types = value.is_on());
-    let endian = Setting::choice(
-        "endian",
-        &["auto", "little"],
-        "auto",
-        "the byte order, which is little on every target.",
-    );
-    shell.add_setting(endian.shows_with(|_, value| match value.to_string().as_str() {
-        "auto" => "The target endianness is set automatically (currently little endian).".into(),
-        _ => "The target is set to little endian.".into(),
-    }));
-    for name in ["charset", "host-charset", "target-charset"] {
-        let choices = ["auto", "ASCII", "ANSI_X3.4-1968", "UTF-8"];
-        let charset = Setting::choice(
-            name,
-            &choices,
-            "auto",
-            "the encoding of the program's strings; \"auto\" is the locale's.",
-        );
-        add(shell, charset.shows_with(describe_charset), |state, value| {
-            let choice = value.to_string();
-            state.print.utf8 =
-                choice == "UTF-8" || choice == "auto" && PrintOptions::default().utf8;
-        });
-    }
-    shell.add_setting(
-        Setting::limit_from_zero(
-            "max-value-size",
-            65536,
-            "the most bytes that one value may hold.",
-        )
-        .shows_with(|_, value| {
-            format!(
-                "Maximum value size is {value}{}.",
-                if value.limit().is_some() { " bytes" } else { "" }
-            )
-        })
-        .on_change(set_max_value_size),
-    );
-}
-
-fn describe_language(session: &mut Session, _: &SettingValue) -> String {
-    let mode = if session.engine.values.language.is_none() { "auto; currently " } else { "" };
-    format!("The current source language is \"{mode}{}\".", session.engine.context().language())
-}
-
-fn describe_charset(session: &mut Session, value: &SettingValue) -> String {
-    let mode = if value.to_string() == "auto" { "auto; currently " } else { "" };
-    let name = if session.engine.values.print.utf8 { "UTF-8" } else { "ASCII" };
-    format!("The target character set is \"{mode}{name}\".")
-}
-
-fn set_max_value_size(session: &mut Session, value: &SettingValue) -> Result {
-    const LEAST: usize = 16;
-    if limit(value) < LEAST {
-        session.warn(format_args!("max-value-size set too low, increasing to {LEAST} bytes"));
-        session.shell.store("max-value-size", SettingValue::Integer(LEAST as i64));
-    }
-    session.engine.values.max_value_size = limit(value).max(LEAST) as u64;
-    Ok(())
-}
-
-fn register_radixes(shell: &Shell) {
-    let radix = |name, help| {
-        Setting::new(
-            name,
-            SettingKind::Integer(0..=u32::MAX.into()),
-            SettingValue::Integer(10),
-            help,
-        )
-    };
-    shell.add_setting(
-        radix("input-radix", "the radix of numbers in expressions.")
-            .shows("Default input radix for entering numbers is {}.")
-            .read_with(|session| SettingValue::Integer(session.engine.values.input_radix.into()))
-            .on_change(|session, value| {
-                let radix = checked_input_radix(limit(value) as i64)?;
-                session.engine.values.input_radix = radix;
-                announce_radix(session, "Input radix", radix);
-                Ok(())
-            }),
-    );
-    shell.add_setting(
-        radix("output-radix", "the radix in which integers print: 8, 10 or 16.")
-            .shows("Default output radix for printing of values is {}.")
-            .read_with(|session| {
-                SettingValue::Integer(session.engine.values.print.output_radix.into())
-            })
-            .on_change(|session, value| {
-                let radix = checked_output_radix(limit(value) as i64)?;
-                session.engine.values.print.output_radix = radix;
-                announce_radix(session, "Output radix", radix);
-                Ok(())
-            }),
-    );
-    shell.add(Command::new(
-        "set radix",
-        Class::Support,
-        set_radix,
-        "Set the input and output radixes together.\nUsage: set radix [8 | 10 | 16]",
-    ));
-    shell.add(Command::new(
-        "show radix",
-        Class::Status,
-        show_radix,
-        "Show the input and output radixes.",
-    ));
-}
-
-fn checked_input_radix(radix: i64) -> Result<u32> {
-    match radix {
-        2..=36 => Ok(radix as u32),
-        _ => bail!("Nonsense input radix ``decimal {radix}''; input radix unchanged."),
-    }
-}
-
-fn checked_output_radix(radix: i64) -> Result<u32> {
-    match radix {
-        8 | 10 | 16 => Ok(radix as u32),
-        _ => bail!("Unsupported output radix ``decimal {radix}''; output radix unchanged."),
-    }
-}
-
-fn spelled(radix: u32) -> String {
-    format!("decimal {radix}, hex {radix:x}, octal {radix:o}")
-}
-
-fn announce_radix(session: &Session, subject: &str, radix: u32) {
-    if session.is_interactive() {
-        outln!(session, "{subject} now set to {}.", spelled(radix));
-    }
-}
-
-fn set_radix(session: &mut Session, text: &str) -> Result {
-    let radix =
-        checked_output_radix(if text.is_empty() { 10 } else { session.evaluate_integer(text)? })?;
-    (session.engine.values.input_radix, session.engine.values.print.output_radix) = (radix, radix);
-    announce_radix(session, "Input and output radices", radix);
-    Ok(())
-}
-
-fn show_radix(session: &mut Session, _: &str) -> Result {
-    match [session.engine.values.input_radix, session.engine.values.print.output_radix].map(spelled)
-    {
-        [input, output] if input == output => {
-            outln!(session, "Input and output radices set to {input}.")
-        }
-        [input, output] => {
-            outln!(session, "Input radix set to {input}.\nOutput radix set to {output}.")
-        }
-    }
-    Ok(())
 }

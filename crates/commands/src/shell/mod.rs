@@ -6,6 +6,7 @@ pub mod complete;
 pub(crate) mod error;
 pub(crate) mod events;
 mod execute;
+pub(crate) mod filter;
 pub(crate) mod input;
 pub(crate) mod numbers;
 pub(crate) mod options;

@@ -20,7 +20,7 @@ impl<'a> Session<'a> {
         shell.add_listener(Rc::new(Announcer));
         engine.add_hooks(Rc::new(crate::breakpoints::Dprintf(shell.clone())));
         crate::support::functions::install(engine, shell.clone());
-        crate::data::add_functions(engine, &shell);
+        crate::stack::functions::install(engine, &shell);
         Self { engine, shell }
     }
 

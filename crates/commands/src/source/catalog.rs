@@ -2,7 +2,7 @@
 
 use symbols::{Class as Kind, ElfSymbol, Language, Position, Symbol};
 
-use crate::data::Filter;
+use crate::shell::filter::Filter;
 use crate::{Class, Command, Dashed, Result, Session, Shell, Style, outln, words};
 
 /// What to look for. An empty expression matches everything.

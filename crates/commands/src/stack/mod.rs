@@ -3,6 +3,7 @@
 mod apply;
 mod backtrace;
 mod frame_line;
+pub(crate) mod functions;
 mod info;
 mod select;
 

@@ -3,6 +3,7 @@
 mod breakpoints;
 mod frames;
 mod memory;
+mod print_options;
 mod shell;
 mod symbols;
 mod threads;

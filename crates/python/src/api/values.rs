@@ -3,11 +3,11 @@
 use commands::{Result, bail};
 use engine::{Context, Focus, ThreadState};
 use serde::Deserialize;
-use serde_json::{Map, Value as Json, json};
+use serde_json::{Value as Json, json};
 use symbols::{Kind, Machine};
-use values::{Binary, Builtin, Cast, Context as _, Format, PrintOptions, Unary, Value, classify};
+use values::{Binary, Builtin, Cast, Context as _, PrintOptions, Unary, Value, classify};
 
-use super::{Call, from_hex, raise, stale, to_hex, unknown};
+use super::{Call, from_hex, print_options, raise, stale, to_hex, unknown};
 use crate::handles::Held;
 
 /// A `gdb.Value`, or a Python object that stands for one.
@@ -83,7 +83,7 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
         "from_bytes" => Some(Value::from_bytes(call.ty(0)?, &from_hex(&call.text(1)?))),
         "optimized_out" => Some(Value::absent(call.ty(0)?, values::Absence::OptimizedOut)),
         "history" => Some(call.session.engine.values.history_value(call.get(0)?)?),
-        "print_options" => return Ok(describe_options(&call.session.engine.values.print)),
+        "print_options" => return Ok(print_options::describe(&call.session.engine.values.print)),
         "history_count" => return Ok(call.session.engine.values.history().len().into()),
         "variable" => {
             let value = call.session.engine.evaluate(&format!("${}", call.text(0)?))?;
@@ -198,7 +198,7 @@ fn inspect(call: &mut Call, name: &str, value: &Value) -> Result<Json> {
         }
         "record" => value.record(&mut call.context())?.into(),
         "format" => {
-            let options = print_options(call.session.engine.values.print, &call.get(1)?)?;
+            let options = print_options::apply(call.session.engine.values.print, &call.get(1)?)?;
             let options = PrintOptions {
                 follow_references: call.arguments[1]["deref_refs"] == true,
                 ..options
@@ -272,74 +272,6 @@ fn field(call: &mut Call, value: &Value) -> Result<Value> {
         super::types::Entry::Base(base) => object.base(cx, base)?,
         super::types::Entry::Field(field) => object.field(field),
         super::types::Entry::Static(field) => Value::static_member(cx, &owner, field)?,
-    })
-}
-
-fn print_options(mut options: PrintOptions, given: &Map<String, Json>) -> Result<PrintOptions> {
-    for (name, setting) in given {
-        let count = |unlimited: i64| {
-            setting.as_i64().filter(|n| *n != unlimited).map_or(usize::MAX, |n| n as usize)
-        };
-        let switch = match name.as_str() {
-            "raw" => &mut options.raw,
-            "pretty_arrays" => &mut options.pretty_arrays,
-            "pretty_structs" => &mut options.pretty_structures,
-            "array_indexes" => &mut options.array_indexes,
-            "symbols" => &mut options.symbol,
-            "unions" => &mut options.unions,
-            "address" => &mut options.address,
-            "nibbles" => &mut options.nibbles,
-            "actual_objects" => &mut options.object,
-            "static_members" => &mut options.static_members,
-            "summary" => &mut options.summary,
-            other => {
-                match other {
-                    "max_elements" | "max_characters" => options.elements = count(0),
-                    "max_depth" => options.max_depth = count(-1),
-                    "repeat_threshold" => options.repeats = count(0),
-                    "format" => {
-                        let letter = setting.as_str().and_then(|text| text.parse().ok());
-                        let letter = letter.ok_or_else(|| {
-                            raise("ValueError", "a single character is required.")
-                        })?;
-                        let Some(format) = Format::from_letter(letter) else {
-                            bail!("Undefined output format \"{letter}\".")
-                        };
-                        options.format = Some(format);
-                    }
-                    _ => {}
-                }
-                continue;
-            }
-        };
-        *switch = *setting == true;
-    }
-    Ok(options)
-}
-
-fn describe_options(options: &PrintOptions) -> Json {
-    let count = |count: usize, unlimited: i64| i64::try_from(count).unwrap_or(unlimited);
-    let letters = "xduotacfszi".chars();
-    let format = options.format.and_then(|format| {
-        letters.into_iter().find(|&letter| Format::from_letter(letter) == Some(format))
-    });
-    json!({
-        "raw": options.raw,
-        "pretty_arrays": options.pretty_arrays,
-        "pretty_structs": options.pretty_structures,
-        "array_indexes": options.array_indexes,
-        "symbols": options.symbol,
-        "unions": options.unions,
-        "address": options.address,
-        "deref_refs": options.follow_references,
-        "actual_objects": options.object,
-        "static_members": options.static_members,
-        "nibbles": options.nibbles,
-        "summary": options.summary,
-        "max_elements": count(options.elements, 0),
-        "max_depth": count(options.max_depth, -1),
-        "repeat_threshold": count(options.repeats, 0),
-        "format": format,
     })
 }
 
