@@ -1,20 +1,21 @@
 //! GDB's command language and its text.
 //!
 //! `shell` is the interpreter. Every other folder holds one family of commands, and lists them,
-//! with their settings and help, in its `register`.
+//! with their settings and help, in its `register`. What a family exports, the other front ends
+//! use to say the same things in their own forms.
 
 pub mod breakpoints;
-pub mod check;
+mod check;
 pub mod code;
 pub mod data;
-pub mod execution;
+mod execution;
 pub mod gpu;
 mod history;
-pub mod matrix;
+mod matrix;
 pub mod script;
 mod shell;
 pub mod source;
-pub mod stack;
+mod stack;
 pub mod support;
 pub mod threads;
 
@@ -24,7 +25,7 @@ pub use shell::error::{Error, Result};
 pub use shell::events::{Announcer, Listener, Peer};
 pub use shell::input::Input;
 pub use shell::numbers::NumberList;
-pub use shell::options::{Dashed, Options};
+pub(crate) use shell::options::{Dashed, Options};
 pub use shell::output::{Sink, Stream};
 pub use shell::session::Session;
 pub use shell::setting::{Setting, SettingKind, SettingValue};

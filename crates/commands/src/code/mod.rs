@@ -6,12 +6,12 @@ mod read;
 mod vm_disasm;
 mod waves;
 
-pub use disassemble::{examine_line, show_next_line};
-pub(crate) use read::chip_of;
+pub(crate) use disassemble::{examine_line, show_next_line};
 pub use read::{
     Disassembled, LineGroup, Order, by_line, function_range, instruction_at, instructions,
-    instructions_before, symbol_at,
+    instructions_before,
 };
+pub(crate) use read::{chip_of, symbol_at};
 
 use crate::{Class, Command, Setting, Shell, complete};
 

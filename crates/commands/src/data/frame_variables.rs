@@ -40,7 +40,7 @@ pub(super) fn register(shell: &Shell) {
 }
 
 /// The frame's symbols of one class, from its innermost block outwards.
-pub fn frame_symbols(frame: &Frame, class: SymbolClass) -> Vec<Symbol> {
+fn frame_symbols(frame: &Frame, class: SymbolClass) -> Vec<Symbol> {
     let blocks = std::iter::successors(frame.block.clone(), |block| {
         block.parent().filter(|_| block.function().is_none())
     });

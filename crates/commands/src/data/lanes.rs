@@ -25,12 +25,11 @@ const ROW_WIDTH: usize = 72;
 /// Fewer equal neighbours than this stay in a row with other values.
 const SHORTEST_FOLD: usize = 4;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct LaneValue {
-    pub lane: u32,
-    pub is_active: bool,
+struct LaneValue {
+    lane: u32,
+    is_active: bool,
     /// The value, or `<error: ...>`.
-    pub text: String,
+    text: String,
 }
 
 pub(super) fn register(shell: &Shell) {
@@ -74,7 +73,7 @@ fn lane_text(
 }
 
 /// `[/FORMAT] EXPRESSION` in each used lane of the wave, at the frame level of `focus`.
-pub fn lane_values(session: &mut Session, focus: Focus, text: &str) -> Result<Vec<LaneValue>> {
+fn lane_values(session: &mut Session, focus: Focus, text: &str) -> Result<Vec<LaneValue>> {
     let states = session.engine.lanes(focus.thread)?;
     if states.is_empty() {
         bail!("The selected thread is not a GPU wave, so it has no lanes.");

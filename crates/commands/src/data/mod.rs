@@ -15,12 +15,13 @@ mod registers;
 mod settings;
 mod types;
 
-pub use display::show_displays;
-pub use examine::set_next_address;
+pub(crate) use display::show_displays;
+pub(crate) use examine::set_next_address;
 
-pub use frame_variables::{frame_arguments, frame_symbols, print_locals};
-pub use lanes::{LaneValue, lane_values};
-pub use print::format_printf;
+pub use frame_variables::frame_arguments;
+pub(crate) use frame_variables::print_locals;
+
+pub(crate) use print::format_printf;
 pub use registers::named_registers;
 pub(crate) use registers::register_name;
 
@@ -47,7 +48,7 @@ fn command(name: &str, handler: fn(&mut Session, &str) -> Result, help: &str) ->
     Command::new(name, Class::Data, handler, help).completer(complete_expression)
 }
 
-pub fn complete_expression(session: &mut Session, text: &str) -> Completions {
+pub(crate) fn complete_expression(session: &mut Session, text: &str) -> Completions {
     let after_format = if text.starts_with('/') { text.split_once(' ') } else { Some(("", text)) };
     let Some((_, expression)) = after_format else { return Completions::default() };
     let (start, candidates) = values::complete(&mut session.engine.context(), expression);

@@ -10,9 +10,9 @@ mod signals;
 mod skip;
 mod stop;
 
-pub use announce::announce;
+pub(crate) use announce::announce;
 pub(crate) use signals::numbered as numbered_signal;
-pub use stop::{describe_fault, watched_value};
+pub(crate) use stop::describe_fault;
 
 use crate::{Class, Command, Result, Session, Shell};
 

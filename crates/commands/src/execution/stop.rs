@@ -243,7 +243,7 @@ fn print_watch_hit(session: &mut Session, thread: &Thread, hit: &Hit) {
 }
 
 /// A watchpoint's old or new value, which is `None` if it could not be read.
-pub fn watched_value(session: &mut Session, value: Option<&Value>) -> String {
+fn watched_value(session: &mut Session, value: Option<&Value>) -> String {
     match value.map(|value| session.format_value(value)) {
         Some(Ok(text)) => text,
         Some(Err(error)) => session.styled(Style::Metadata, format_args!("<error: {error}>")),

@@ -69,7 +69,7 @@ impl Session<'_> {
     }
 
     /// `read_block`, after telling a person who has to type it what it is for.
-    pub fn ask_for_block(&mut self, request: &str, block: Block) -> Result<Vec<String>> {
+    pub(crate) fn ask_for_block(&mut self, request: &str, block: Block) -> Result<Vec<String>> {
         let is_typed =
             self.shell.scripts.borrow().is_empty() && self.shell.input.borrow().is_terminal();
         if is_typed {
@@ -118,7 +118,7 @@ impl Session<'_> {
     }
 
     /// Asks `QUESTION (y or [n]) `, or `([y] or n) `.
-    pub fn query_with_default(&mut self, question: &str, default: bool) -> Result<bool> {
+    pub(crate) fn query_with_default(&mut self, question: &str, default: bool) -> Result<bool> {
         if self.shell.boolean("confirm") { self.ask(question, Some(default)) } else { Ok(default) }
     }
 

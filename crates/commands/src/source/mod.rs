@@ -11,9 +11,11 @@ mod text;
 use symbols::{Position, Site, Spec};
 
 use crate::{Completions, Result, Session, Shell, bail};
-pub use catalog::{Found, Query, declaration, matching_functions, search_symbols};
-pub use list::print_frame_line;
-pub use text::{full_name, line_text, text};
+pub(crate) use catalog::matching_functions;
+pub use catalog::{Found, Query, declaration, search_symbols};
+pub(crate) use list::print_frame_line;
+pub(crate) use text::line_text;
+pub use text::{full_name, text};
 
 pub(crate) fn register(shell: &Shell) {
     addresses::register(shell);
@@ -24,7 +26,7 @@ pub(crate) fn register(shell: &Shell) {
     paths::register(shell);
 }
 
-pub fn complete_location(session: &mut Session, text: &str) -> Completions {
+pub(crate) fn complete_location(session: &mut Session, text: &str) -> Completions {
     let after_option =
         text.rfind(" -").map_or(text.starts_with('-').then_some(0), |at| Some(at + 1));
     let start = after_option.map_or(0, |at| text[at..].find(' ').map_or(at, |end| at + end + 1));

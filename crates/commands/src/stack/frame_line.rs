@@ -8,10 +8,9 @@ use crate::{Result, Session, Setting, Shell, Style, code, data, outln, source};
 /// How much of a frame to print, unless `set print frame-info` says otherwise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Show {
-    /// `f (x=1) at a.c:3`.
-    Location,
     /// The line of source alone.
     SourceLine,
+    /// `f (x=1) at a.c:3`, and the line of source.
     LocationAndSource,
     /// The location after its level, as in a backtrace.
     Numbered,

@@ -7,7 +7,7 @@ pub(crate) mod functions;
 mod info;
 mod select;
 
-pub use frame_line::{Show, describe_frame, file_name, print_frame};
+pub(crate) use frame_line::{Show, describe_frame, file_name, print_frame};
 
 use crate::{Class, Command, Result, Session, Shell};
 

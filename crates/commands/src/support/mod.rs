@@ -10,7 +10,7 @@ mod settings;
 mod system;
 
 pub use program::leave;
-pub use settings::{VERSION, version_text};
+pub use settings::version_text;
 
 use crate::{Class, Command, Result, Session, Shell, complete, outln};
 

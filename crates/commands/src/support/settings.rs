@@ -6,7 +6,7 @@ use crate::{
     complete, outln,
 };
 
-pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The first line names the GDB whose commands these are, in the form that editors look for.
 pub fn version_text() -> String {

@@ -9,7 +9,7 @@ mod select;
 pub(crate) use inferior::describe_inferior;
 pub use lanes::state_letter;
 pub use list::living;
-pub use select::{announce_switch, parse_thread};
+pub(crate) use select::{announce_switch, parse_thread};
 
 use engine::{Focus, Thread};
 
