@@ -51,20 +51,6 @@ const LIMITS: [Entry<usize>; 4] = [
      "how far into a symbol an address still names it.", |print| &mut print.max_symbolic_offset),
 ];
 
-/// Settings that GDB's users keep in their init files, with the values that change nothing here.
-#[rustfmt::skip]
-const INERT: [(&str, &[&str], &str); 9] = [
-    ("print vtbl", &["off", "on"], "nothing: \"info vtbl\" lists an object's virtual functions."),
-    ("print entry-values", &["no", "default"], "nothing: frames show only the present values of arguments."),
-    ("print symbol-loading", &["off", "brief", "full"], "nothing: libraries load without a message."),
-    ("demangle-style", &["auto", "gnu-v3"], "the style of mangled names, of which there is one."),
-    ("cp-abi", &["auto", "gnu-v3"], "the C++ ABI, of which there is one."),
-    ("opaque-type-resolution", &["on"], "whether declared types are completed, as they always are."),
-    ("multiple-symbols", &["all"], "what an ambiguous location means, which is every match."),
-    ("index-cache enabled", &["off", "on"], "nothing: symbols are found without an index."),
-    ("auto-solib-add", &["on", "off"], "nothing: a library's symbols are read when first needed."),
-];
-
 pub(super) fn register(shell: &Shell) {
     for (verb, summary) in [("set", "Set how things print."), ("show", "Show how things print.")] {
         let aliases: &[&str] =
@@ -93,10 +79,6 @@ pub(super) fn register(shell: &Shell) {
         characters.shows("Limit on string characters to print is {}.").on_change(set_characters),
     );
     register_type_settings(shell);
-
-    for (name, choices, help) in INERT {
-        shell.add_setting(Setting::choice(name, choices, choices[0], help));
-    }
 }
 
 /// Adds a setting whose value `store` hands to the evaluator.

@@ -2,6 +2,17 @@
 
 use crate::{Setting, SettingKind, SettingValue, Shell};
 
+/// Each has its name, the values that change nothing here with the default first, and its help.
+#[rustfmt::skip]
+const CHOICES: [(&str, &[&str], &str); 6] = [
+    ("print vtbl", &["off", "on"], "nothing: \"info vtbl\" lists an object's virtual functions."),
+    ("print entry-values", &["no", "default"], "nothing: frames show only the present values of arguments."),
+    ("demangle-style", &["auto", "gnu-v3"], "the style of mangled names, of which there is one."),
+    ("cp-abi", &["auto", "gnu-v3"], "the C++ ABI, of which there is one."),
+    ("opaque-type-resolution", &["on"], "whether declared types are completed, as they always are."),
+    ("index-cache enabled", &["off", "on"], "nothing: symbols are found without an index."),
+];
+
 pub(super) fn register(shell: &Shell) {
     let help = |reason: &str| format!("a value that only GDB uses.\nIt changes nothing: {reason}.");
     let switch = |name, default, reason| Setting::boolean(name, default, &help(reason));
@@ -39,8 +50,6 @@ pub(super) fn register(shell: &Shell) {
             .shows("Follow exec mode is \"{}\"."),
         switch("schedule-multiple", false, "there is one inferior")
             .shows("Resuming the execution of threads of all processes is {}."),
-        choice("host-charset", &["auto", "UTF-8", "ASCII"], "the output is UTF-8")
-            .shows("The host character set is \"{}; currently UTF-8\"."),
         choice("target-wide-charset", &["auto", "UTF-32"], "a character's size tells its encoding")
             .shows("The target wide character set is \"{}; currently UTF-32\"."),
         switch("logging debugredirect", false, "there is no debug output")
@@ -59,4 +68,7 @@ pub(super) fn register(shell: &Shell) {
         switch("verbose", false, "there is no more to say").shows("Verbosity is {}."),
     ];
     settings.into_iter().for_each(|setting| shell.add_setting(setting));
+    for (name, choices, help) in CHOICES {
+        shell.add_setting(Setting::choice(name, choices, choices[0], help));
+    }
 }
