@@ -17,3 +17,25 @@ fn a_switch_that_changes_nothing_is_still_a_switch() {
         "Autoloading of shared library symbols is off.\n"
     );
 }
+
+#[test]
+fn a_bare_prefix_lists_its_subcommands_even_if_it_is_named_help() {
+    assert!(run("define help\nend\ndefine-prefix help\nhelp").contains("List of help subcommands"));
+}
+
+#[test]
+fn completion_follows_commands_inside_commands_only_so_far() {
+    assert_eq!(run("complete help help backtr"), "help help backtrace\n");
+    assert_eq!(run(&format!("complete {}backtr", "help ".repeat(100_000))), "");
+}
+
+#[test]
+fn arguments_cannot_double_for_ever() {
+    let output = run("define twice\ntwice $arg0$arg0\nend\ntwice x");
+    assert!(output.starts_with("Arguments may add at most"), "{output}");
+}
+
+#[test]
+fn an_endless_file_is_not_sourced() {
+    assert_eq!(run("source /dev/zero"), "/dev/zero: larger than 256 MiB.");
+}

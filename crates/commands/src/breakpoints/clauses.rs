@@ -6,13 +6,18 @@ use crate::{Result, Session, bail, words};
 
 /// Whether `text` starts with a clause such as `thread 2` or `if x`.
 fn starts_clause(text: &str) -> bool {
+    // In `break thread if x`, the first word names a function.
+    let (word, rest) = words::split_first(text);
+    looks_like_clause(text) && !(word == "thread" && looks_like_clause(rest))
+}
+
+fn looks_like_clause(text: &str) -> bool {
     let (word, rest) = words::split_first(text);
     let is_numbered = rest.starts_with(|c: char| c.is_ascii_digit() || c == '$');
     let is_abbreviation = words::abbreviates(word, "thread") || words::abbreviates(word, "task");
     match word {
         "if" => !rest.is_empty(),
-        // In `break thread if x`, it names a function.
-        "thread" => is_numbered || rest.starts_with(char::is_alphabetic) && !starts_clause(rest),
+        "thread" => is_numbered || rest.starts_with(char::is_alphabetic),
         "-force-condition" => true,
         _ => word.starts_with("if(") || is_abbreviation && is_numbered,
     }
@@ -85,6 +90,9 @@ mod tests {
         assert_eq!(split_clauses("f(int, t 1) if(x) t 2"), ("f(int, t 1)", "if(x) t 2"));
         assert_eq!(split_clauses("if x"), ("", "if x"));
         assert_eq!(split_clauses("thread"), ("thread", ""));
+        assert_eq!(split_clauses("thread if x"), ("thread", "if x"));
+        assert_eq!(split_clauses("thread thread 1"), ("thread", "thread 1"));
+        assert_eq!(split_clauses(&("thread ".repeat(100_000) + "1")).1, "thread 1");
         assert_eq!(split_clauses("thread == 1 thread 2"), ("thread == 1", "thread 2"));
         assert_eq!(split_clauses("t * 2 == \" if x\""), ("t * 2 == \" if x\"", ""));
     }

@@ -42,7 +42,8 @@ pub(super) fn source(session: &mut Session, arguments: &str) -> Result {
 
 /// Runs a file up to its first error.
 pub fn source_file(session: &mut Session, path: &Path) -> Result {
-    let bytes = std::fs::read(path).map_err(|error| Error::file(path.display(), &error))?;
+    let bytes =
+        crate::source::read_file(path).map_err(|error| Error::file(path.display(), &error))?;
     let state = session.shell.state::<Sourcing>();
     if state.borrow().depth >= MAX_DEPTH {
         bail!("Command files are nested more than {MAX_DEPTH} deep.");

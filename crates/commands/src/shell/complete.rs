@@ -5,6 +5,13 @@ use std::path::Path;
 use super::registry::{Entry, join, split_name};
 use crate::{Session, words};
 
+/// How many commands a line may name inside each other, as `with` and `help` do, and be completed.
+const MAX_DEPTH: usize = 64;
+
+/// How many commands' arguments are being completed.
+#[derive(Default)]
+struct Depth(usize);
+
 /// What may stand in place of the text from `start` on.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Completions {
@@ -46,6 +53,17 @@ pub fn command(session: &mut Session, line: &str) -> Completions {
 
 /// Completes what follows the command `prefix`.
 pub(crate) fn subcommand(session: &mut Session, prefix: &str, line: &str) -> Completions {
+    let depth = session.shell.state::<Depth>();
+    if depth.borrow().0 >= MAX_DEPTH {
+        return Completions::default();
+    }
+    depth.borrow_mut().0 += 1;
+    let completions = name_or_arguments(session, prefix, line);
+    depth.borrow_mut().0 -= 1;
+    completions
+}
+
+fn name_or_arguments(session: &mut Session, prefix: &str, line: &str) -> Completions {
     let shell = session.shell.clone();
     let (word, rest) = split_name(line);
     if rest.is_empty() {

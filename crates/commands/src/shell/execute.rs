@@ -142,7 +142,7 @@ impl Session<'_> {
                             command.name
                         );
                     }
-                    self.call(&*self.shell.find("help")?, &command.name)
+                    crate::support::help(self, &command.name)
                 }
             },
         }

@@ -4,6 +4,9 @@ use std::rc::Rc;
 
 use crate::{Error, Result, Session, Shell, bail};
 
+/// A command that passes itself `$arg0$arg0` would fill memory long before it nested too deep.
+const LONGEST_SUBSTITUTION: usize = 1 << 20;
+
 /// Lines being executed, from which a command takes its block.
 pub(super) struct Script {
     lines: Rc<[String]>,
@@ -55,6 +58,9 @@ impl Shell {
                 text += &format!("{argument}{rest}");
             } else {
                 bail!("Missing argument {number} in user function.");
+            }
+            if text.len() > line.len() + LONGEST_SUBSTITUTION {
+                bail!("Arguments may add at most {LONGEST_SUBSTITUTION} bytes to a line.");
             }
         }
         Ok(text)

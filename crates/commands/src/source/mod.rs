@@ -14,8 +14,8 @@ use crate::{Completions, Result, Session, Shell, bail};
 pub(crate) use catalog::matching_functions;
 pub use catalog::{Found, Query, declaration, search_symbols};
 pub(crate) use list::print_frame_line;
-pub(crate) use text::line_text;
 pub use text::{full_name, text};
+pub(crate) use text::{line_text, read_file};
 
 pub(crate) fn register(shell: &Shell) {
     addresses::register(shell);

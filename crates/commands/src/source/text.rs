@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::SystemTime;
 
+use rustix::io::Errno;
 use symbols::SourceFile;
 
 use super::paths;
@@ -47,9 +49,8 @@ impl Source {
         let path = paths::find(session, file);
         let lines = match file.embedded_text() {
             Some(bytes) => Ok(split_lines(bytes)),
-            None => {
-                read(path.as_deref()).map_err(|error| Error::file(file.name(), &error).to_string())
-            }
+            None => read_lines(path.as_deref())
+                .map_err(|error| Error::file(file.name(), &error).to_string()),
         };
         let source = Rc::new(Self { modified: path.as_deref().and_then(modified), path, lines });
         cache.borrow_mut().0.insert(file.path().into(), source.clone());
@@ -57,13 +58,18 @@ impl Source {
     }
 }
 
-fn read(path: Option<&Path>) -> std::io::Result<Rc<[String]>> {
-    const NO_SUCH_FILE: i32 = 2;
-    let path = path.ok_or(std::io::Error::from_raw_os_error(NO_SUCH_FILE))?;
-    if fs::metadata(path)?.len() > LARGEST_FILE {
-        return Err(std::io::Error::other("larger than 256 MiB"));
+fn read_lines(path: Option<&Path>) -> io::Result<Rc<[String]>> {
+    Ok(split_lines(&read_file(path.ok_or(Errno::NOENT)?)?))
+}
+
+/// A file of source or of commands. It may be a pipe or a device, which has no size to go by.
+pub(crate) fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    fs::File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > LARGEST_FILE {
+        return Err(io::Error::other(format!("larger than {} MiB", LARGEST_FILE >> 20)));
     }
-    Ok(split_lines(&fs::read(path)?))
+    Ok(bytes)
 }
 
 /// Control characters become `^X`, so that a file cannot drive the terminal.

@@ -60,7 +60,7 @@ fn complete_topic(session: &mut Session, text: &str) -> Completions {
     completions
 }
 
-fn help(session: &mut Session, arguments: &str) -> Result {
+pub(crate) fn help(session: &mut Session, arguments: &str) -> Result {
     let shell = session.shell.clone();
     let registry = shell.registry.borrow();
     let found = registry.find(arguments);

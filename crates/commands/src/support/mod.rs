@@ -9,6 +9,7 @@ mod program;
 mod settings;
 mod system;
 
+pub(crate) use help::help;
 pub use program::leave;
 pub use settings::version_text;
 
