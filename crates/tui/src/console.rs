@@ -7,6 +7,8 @@ use tui_input::Input;
 use tui_input::backend::crossterm::EventHandler;
 
 const KEPT_LINES: usize = 2000;
+/// Text that has no newline is ended once it has this many bytes, so that it can be dropped too.
+const LONGEST_LINE: usize = 1 << 16;
 
 #[derive(Default)]
 pub struct Console {
@@ -27,7 +29,7 @@ impl Console {
     pub fn print(&mut self, text: &str) {
         for piece in text.split_inclusive('\n') {
             self.unfinished.push_str(piece.trim_end_matches('\n'));
-            if piece.ends_with('\n') {
+            if piece.ends_with('\n') || self.unfinished.len() >= LONGEST_LINE {
                 self.lines.push_back(std::mem::take(&mut self.unfinished));
             }
         }
@@ -69,5 +71,17 @@ impl Console {
         if found.candidates.len() > 1 {
             self.print(&(found.candidates[..found.candidates.len().min(100)].join("  ") + "\n"));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn output_without_newlines_does_not_pile_up_in_one_line() {
+        let mut console = Console::default();
+        (0..LONGEST_LINE + 1).for_each(|_| console.print("."));
+        assert_eq!((console.lines.len(), console.unfinished.as_str()), (1, "."));
     }
 }

@@ -48,13 +48,13 @@ pub fn all(frame: &mut Frame, view: &View, code_scroll: isize, console: &Console
 }
 
 fn without_tabs(text: &str) -> String {
-    text.split('\t')
-        .fold(None, |done: Option<String>, piece| {
-            Some(done.map_or(piece.into(), |done| {
-                format!("{done:0$}{piece}", (done.chars().count() + 1).next_multiple_of(8))
-            }))
-        })
-        .unwrap_or_default()
+    let (mut expanded, mut column) = (String::new(), 0);
+    for character in text.chars() {
+        let (shown, count) = if character == '\t' { (' ', 8 - column % 8) } else { (character, 1) };
+        expanded.extend(std::iter::repeat_n(shown, count));
+        column += count;
+    }
+    expanded
 }
 
 fn listing(listing: &Listing, scroll: isize, area: Rect) -> Paragraph<'_> {
@@ -175,6 +175,12 @@ mod tests {
 
     use super::*;
     use crate::view::Watch;
+
+    #[test]
+    fn a_tab_reaches_the_next_stop_however_long_the_line_is() {
+        assert_eq!(without_tabs("\té\tb"), "        é       b");
+        assert_eq!(without_tabs(&("x".repeat(80_000) + "\t")).len(), 80_008);
+    }
 
     #[test]
     fn no_width_cuts_a_value_short() {
