@@ -75,3 +75,18 @@ fn interpret(session: &mut Session, arguments: &str) -> Result {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_outside_ascii_comes_back_as_it_was_sent() {
+        let mut engine = engine::Engine::default();
+        let mut session = Session::start(&mut engine);
+        let line = r#"mi '-environment-directory "/caf\\303\\251"'"#;
+        let (result, output) = session.capture(|session| interpret(session, line));
+        result.unwrap();
+        assert_eq!(output, "^done,source-path=\"/caf\\303\\251:$cdir:$cwd\"\n");
+    }
+}

@@ -67,33 +67,36 @@ pub fn split_quoted(text: &str) -> Vec<String> {
     words
 }
 
-/// Replaces C's backslash escapes. A backslash at the end is dropped.
+/// Replaces C's backslash escapes. A backslash at the end is dropped. Octal escapes are the bytes
+/// of UTF-8, or where they cannot be, of Latin-1.
 pub fn unescape(text: &str) -> String {
-    let mut plain = String::new();
-    let mut letters = text.chars().peekable();
-    while let Some(letter) = letters.next() {
-        if letter != '\\' {
-            plain.push(letter);
+    let mut plain = Vec::new();
+    let mut bytes = text.bytes().peekable();
+    while let Some(byte) = bytes.next() {
+        if byte != b'\\' {
+            plain.push(byte);
             continue;
         }
-        plain.extend(match letters.next() {
-            Some('a') => Some('\x07'),
-            Some('b') => Some('\x08'),
-            Some('e') => Some('\x1b'),
-            Some('f') => Some('\x0c'),
-            Some('n') => Some('\n'),
-            Some('r') => Some('\r'),
-            Some('t') => Some('\t'),
-            Some('v') => Some('\x0b'),
-            Some(first @ '0'..='7') => {
-                let more = std::iter::from_fn(|| letters.next_if(|c| c.is_digit(8))).take(2);
-                let digits = std::iter::once(first).chain(more).filter_map(|c| c.to_digit(8));
-                char::from_u32(digits.fold(0, |code, digit| code * 8 + digit))
+        plain.extend(bytes.next().map(|escaped| match escaped {
+            b'a' => 0x07,
+            b'b' => 0x08,
+            b'e' => 0x1b,
+            b'f' => 0x0c,
+            b'n' => b'\n',
+            b'r' => b'\r',
+            b't' => b'\t',
+            b'v' => 0x0b,
+            b'0'..=b'7' => {
+                let more = std::iter::from_fn(|| bytes.next_if(|it| matches!(it, b'0'..=b'7')));
+                more.take(2).fold(escaped - b'0', |code, digit| code << 3 | (digit - b'0'))
             }
             other => other,
-        });
+        }));
     }
-    plain
+    let chunks = plain.utf8_chunks();
+    chunks
+        .flat_map(|it| it.valid().chars().chain(it.invalid().iter().map(|&byte| byte.into())))
+        .collect()
 }
 
 /// Puts the home directory in place of a leading `~`.
@@ -141,5 +144,6 @@ mod tests {
     #[test]
     fn escapes_are_those_of_c() {
         assert_eq!(unescape(r"a\n\101\0618\q\"), "a\nA18q");
+        assert_eq!(unescape(r"\303\251 \351 \é"), "é é é");
     }
 }

@@ -87,7 +87,8 @@ fn add_source_folders(call: &mut Call) -> Result<Fields> {
         call.execute("directory")?;
     }
     for folder in arguments.words.iter().rev() {
-        call.execute(&format!("directory {}", quoted(folder)))?;
+        let escaped = folder.replace('\\', r"\\").replace('"', "\\\"");
+        call.execute(&format!("directory \"{escaped}\""))?;
     }
     Ok(Fields::default().optional("source-path", setting(call, "directories")))
 }
