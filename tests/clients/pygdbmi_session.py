@@ -54,6 +54,8 @@ assert (dispatch["id"], dispatch["grid"], dispatch["workgroup"]) == (
 )
 assert send("-agent-info")["agents"][0]["architecture"] == "gfx90a"
 assert send("-queue-info")["queues"][0]["type"] == "HSA"
+assert "current-dispatch-id" in send("-dispatch-info")
+assert send("-dispatch-info 2.1") == {"dispatches": []}
 
 send("-gdb-set scheduler-locking off")
 assert send("-exec-continue", until="stopped") == {"reason": "exited", "exit-code": "03"}

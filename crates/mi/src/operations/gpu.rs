@@ -26,10 +26,11 @@ fn table(
     rows: impl Iterator<Item = (u64, Fields)>,
     id_of: fn(&Dispatch) -> u64,
 ) -> Result<Fields> {
-    let wanted = NumberList::parse_ids(call.session, &call.request.arguments()?.words.join(" "))?;
-    let rows = rows.filter(|(id, _)| wanted.is_empty() || wanted.contains(*id));
+    let ids = call.request.arguments()?.words.join(" ");
+    let wanted = NumberList::parse_ids(call.session, &ids)?;
+    let rows = rows.filter(|(id, _)| wanted.contains(*id));
     let rows = list(rows.map(|(id, row)| field("id", format_args!("1.{id}")).and(row).tuple()));
-    let selection = call.session.engine.selection().filter(|_| wanted.is_empty());
+    let selection = call.session.engine.selection().filter(|_| ids.is_empty());
     let thread = selection.and_then(|focus| call.session.engine.thread(focus.thread).ok());
     let current = thread.and_then(|thread| thread.dispatch().map(id_of));
     Ok(rows.into_field(many).optional(&format!("current-{one}-id"), current))
