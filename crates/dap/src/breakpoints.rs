@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::adapter::{Adapter, Call};
-use crate::{memory, stack};
+use crate::{log_points, memory, stack};
 
 /// The events that a client can tick.
 pub const FILTERS: [(&str, &str, Catch); 4] = [
@@ -56,7 +56,7 @@ impl Wanted {
     fn at(&self, location: String) -> Result<NewBreakpoint> {
         self.of_kind(match self.log_message.as_deref().filter(|it| !it.is_empty()) {
             Some(message) => {
-                BreakpointKind::Dprintf { location, format: printf_arguments(message) }
+                BreakpointKind::Dprintf { location, format: log_points::printf_arguments(message) }
             }
             None => BreakpointKind::Code { location },
         })
@@ -73,22 +73,6 @@ impl Wanted {
         }
         Ok(new)
     }
-}
-
-/// A log message, with expressions in braces, as what `printf` takes.
-fn printf_arguments(mut message: &str) -> String {
-    let literal = |text: &str| {
-        text.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%").replace('\n', r"\n")
-    };
-    let (mut format, mut expressions) = (String::new(), String::new());
-    while let Some((before, (expression, after))) =
-        message.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
-    {
-        format += &(literal(before) + "%V");
-        expressions += &format!(",({expression})");
-        message = after;
-    }
-    format!("\"{format}{}\\n\"{expressions}", literal(message))
 }
 
 pub fn set_in_source(call: &mut Call) -> Result<Value> {
@@ -186,14 +170,4 @@ pub fn describe(adapter: &Adapter, session: &mut Session, breakpoint: &Breakpoin
         "line": position.map(|it| stack::line(adapter, it.line)),
         "instructionReference": place.map(|it| format!("{:#x}", it.address)),
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_log_message_stays_text_outside_its_braces() {
-        assert_eq!(printf_arguments(r#"5% of "{a, b}" \ {c"#), r#""5%% of \"%V\" \\ {c\n",(a, b)"#);
-    }
 }

@@ -2,12 +2,14 @@
 //!
 //! `adapter` takes each request from the `connection` to its handler in `execution`, `breakpoints`,
 //! `stack`, `values` or `memory`, and `events` tells the client what the program does.
+//! `log_points` turns their messages into dprintfs.
 
 mod adapter;
 mod breakpoints;
 mod connection;
 mod events;
 mod execution;
+mod log_points;
 mod memory;
 mod stack;
 mod values;
@@ -35,6 +37,7 @@ impl Frontend {
     }
 
     fn connect(session: &mut Session, (receiver, sender): (Receiver, Sender)) -> Self {
+        log_points::install(session.engine);
         session.shell.replace_sink(Rc::new(sender.clone()));
         let adapter = Rc::new(Adapter::new(receiver, sender));
         session.shell.replace_listeners(vec![adapter.clone()]);
