@@ -3,7 +3,8 @@
 //! The user's own Python runs as a child process, started when first needed, so wavedbg builds and
 //! runs without one and outlives a script that crashes. The two call each other, re-entrantly, over a
 //! socket (`link`, `bridge`). The package in `gdb/` turns GDB's classes into the requests that `api`
-//! serves; `hooks` and `events` call the other way.
+//! serves; `hooks` and `events` call the other way. Python holds the debugger's objects by `handles`,
+//! `package` embeds its source, and `autoload` runs the scripts that come with a program.
 
 mod api;
 mod autoload;
@@ -85,16 +86,21 @@ fn run(session: &mut Session, name: &str, arguments: serde_json::Value) -> Resul
     python.call(session, name, arguments).map(drop)
 }
 
+/// For Python to follow `cd`. JSON cannot carry a name that is not UTF-8.
+fn working_directory() -> Option<String> {
+    std::env::current_dir().ok()?.into_os_string().into_string().ok()
+}
+
 fn run_code(session: &mut Session, code: &str) -> Result {
     let code = match code {
         "" => session.read_block(Block::Text)?.join("\n"),
         line => line.into(),
     };
-    run(session, "run_code", json!([code, std::env::current_dir().ok()]))
+    run(session, "run_code", json!([code, working_directory()]))
 }
 
 fn run_file(session: &mut Session, path: &Path) -> Result {
-    run(session, "run_file", json!([path.to_string_lossy(), std::env::current_dir().ok(), null]))
+    run(session, "run_file", json!([path.to_string_lossy(), working_directory(), null]))
 }
 
 fn interact(session: &mut Session, code: &str) -> Result {

@@ -22,8 +22,8 @@ pub use frame_variables::frame_arguments;
 pub(crate) use frame_variables::print_locals;
 
 pub(crate) use print::format_printf;
-pub use registers::named_registers;
 pub(crate) use registers::register_name;
+pub use registers::{is_in_group, named_registers};
 
 use crate::{Class, Command, Completions, Result, Session, Shell};
 

@@ -32,7 +32,8 @@ pub(super) fn register(shell: &Shell) {
     add("info float", "float", "Show the x87 registers of the selected frame.", &[]);
 }
 
-fn is_in_group(register: Register, group: &str) -> bool {
+/// Whether `info registers GROUP` lists it.
+pub fn is_in_group(register: Register, group: &str) -> bool {
     let groups: &[&str] = match register {
         Register::Vector(_) | Register::Accumulator(_) => &["general", "vector"],
         Register::Scalar(_) => &["general", "scalar"],

@@ -1,6 +1,7 @@
 //! `gdb.Frame` and `gdb.Architecture`.
 
 use commands::Result;
+use commands::data::is_in_group;
 use engine::{Focus, Frame, FrameKind, ThreadId};
 use serde_json::{Value as Json, json};
 use symbols::Scope;
@@ -60,12 +61,14 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
         "registers" => {
             let registers =
                 call.session.engine.registers(call.get::<Option<u32>>(0)?.map(ThreadId))?;
-            return Ok(registers.iter().map(ToString::to_string).collect());
+            let group = call.text(1)?;
+            let chosen = registers.iter().filter(|&&it| group == "all" || is_in_group(it, &group));
+            return Ok(chosen.map(ToString::to_string).collect());
         }
         "disassemble" => {
             let address = call.get(0)?;
             let instruction = commands::code::instruction_at(call.session, address)?;
-            return Ok(json!([instruction.text, instruction.end() - address]));
+            return Ok(json!([instruction.text, instruction.bytes.len()]));
         }
         _ => return call.frame().and_then(|frame| inspect(call, name, frame)),
     };

@@ -26,7 +26,8 @@ pub fn apply(mut options: PrintOptions, given: &Map<String, Json>) -> Result<Pri
             "summary" => &mut options.summary,
             other => {
                 match other {
-                    "max_elements" | "max_characters" => options.elements = count(0),
+                    "max_elements" => options.elements = count(0),
+                    "max_characters" => options.characters = Some(count(0)),
                     "max_depth" => options.max_depth = count(-1),
                     "repeat_threshold" => options.repeats = count(0),
                     "format" => {

@@ -1,6 +1,8 @@
 //! The Python `gdb` module.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use testkit::{Build, Compiler, Finished, Wavedbg, line_of, repository};
@@ -93,4 +95,23 @@ fn the_saved_stubs_let_mypy_find_a_mistake() {
     let mypy = Wavedbg::new(&repository("target/venv/bin/mypy").to_string_lossy());
     let done = mypy.current_dir(folder.path()).args(&["--strict", "script.py"]).finish();
     done.assert_prints(&["script.py:3: error", "Found 1 error"]);
+}
+
+#[test]
+fn python_runs_in_a_folder_whose_name_is_not_utf8() {
+    let parent = tempfile::tempdir().unwrap();
+    let folder = parent.path().join(OsStr::from_bytes(b"caf\xe9"));
+    fs::create_dir(&folder).unwrap();
+    let debugger = wavedbg().current_dir(&folder);
+    debugger.args(&["-nx", "-batch", "-ex", "python print(6 * 7)"]).finish().assert_prints(&["42"]);
+}
+
+#[test]
+fn a_register_group_and_a_limit_on_characters_are_honoured() {
+    let commands = [
+        "python vector = gdb.selected_frame().architecture().registers('vector')",
+        "python print('group', bool(vector.find('v0')), bool(vector.find('s0')))",
+        "python print(gdb.parse_and_eval('{1, 2, 3}').format_string(max_characters=1))",
+    ];
+    on_demo(wavedbg(), &commands).assert_prints(&["group True False", "{1, 2, 3}"]);
 }
