@@ -39,3 +39,26 @@ fn arguments_cannot_double_for_ever() {
 fn an_endless_file_is_not_sourced() {
     assert_eq!(run("source /dev/zero"), "/dev/zero: larger than 256 MiB.");
 }
+
+/// The same on a stack as large as the main thread's.
+fn run_deeply(script: String) -> String {
+    let thread = std::thread::Builder::new().stack_size(8 << 20).spawn(move || run(&script));
+    thread.unwrap().join().unwrap()
+}
+
+#[test]
+fn endless_recursion_ends_within_the_stack() {
+    for call in ["again", "with confirm off -- again", "eval \"again\"", "if 1\nagain\nend"] {
+        let output = run_deeply(format!(
+            "set max-user-call-depth unlimited\ndefine again\n{call}\nend\nagain"
+        ));
+
+        assert!(output.starts_with("Commands are nested more than"), "{output}");
+    }
+}
+
+#[test]
+fn the_stack_has_room_for_the_default_call_depth() {
+    let output = run_deeply("define again\nagain\nend\nagain".into());
+    assert_eq!(output, "Max user call depth exceeded -- command aborted.");
+}

@@ -5,13 +5,18 @@ use std::cell::{Cell, RefCell};
 use super::registry::join;
 use crate::{Class, Command, Result, Session, bail, outln, words};
 
-/// How deep commands may run each other. It keeps endless recursion off the end of the stack.
+/// How deep commands may run each other.
 const MAX_DEPTH: usize = 4000;
+/// How much of the main thread's 8 MiB of stack they may take. The count alone will not do, since a
+/// level's size depends on the command and on the build.
+const STACK_BUDGET: usize = 6 << 20;
 
 #[derive(Default)]
 pub(super) struct Execution {
     interactive: Cell<bool>,
     depth: Cell<usize>,
+    /// Where on the stack the outermost command ran.
+    stack_top: Cell<usize>,
     /// What an empty line runs.
     repeat: RefCell<String>,
     /// What it ran before the running command was typed.
@@ -25,6 +30,16 @@ pub(super) struct Execution {
     postpones_events: Cell<bool>,
     /// The commands whose hooks are running, and so do not run again.
     hooked: RefCell<Vec<String>>,
+}
+
+impl Execution {
+    /// In bytes, below the outermost caller so far.
+    fn stack_in_use(&self) -> usize {
+        let marker = 0u8;
+        let here = std::ptr::from_ref(std::hint::black_box(&marker)).addr();
+        self.stack_top.update(|top| top.max(here));
+        self.stack_top.get() - here
+    }
 }
 
 impl Session<'_> {
@@ -86,8 +101,8 @@ impl Session<'_> {
             return Ok(());
         }
         let depth = self.shell.execution.depth.get();
-        if depth >= MAX_DEPTH {
-            bail!("Commands are nested more than {MAX_DEPTH} deep.");
+        if depth >= MAX_DEPTH || self.shell.execution.stack_in_use() > STACK_BUDGET {
+            bail!("Commands are nested more than {depth} deep.");
         }
         if self.shell.boolean("trace-commands") {
             outln!(self, "{}{line}", "+".repeat(self.shell.nesting.get() + 1));
