@@ -117,7 +117,6 @@ fn finish(
     let mut lane = Lane::new(rules, registers.mode);
     flags &= !lanes;
     for index in (0..LANES).filter(|index| lanes >> index & 1 != 0) {
-        lane.number = index as u32;
         lane.bits = [sources[0][index], sources[1][index], sources[2][index]];
         lane.flag.set(flags_in >> index & 1 != 0);
         results[index] = (rules.function)(&lane);
@@ -131,7 +130,7 @@ fn finish(
             }
         }
     }
-    registers.new_nans |= lane.new_nans.get();
+
     operation.write_flags(registers, operation.wave64, operation.active_lanes(registers), flags);
     let raised = lane.raised.get() & registers.mode.enabled();
     registers.exceptions |= raised;
@@ -163,15 +162,13 @@ pub struct Lane<'a> {
     raised: Cell<Exceptions>,
     /// Whether the host's rounding is the wave's, and no exception is watched for.
     is_usual: bool,
-    number: u32,
-    new_nans: Cell<u64>,
 }
 
 impl<'a> Lane<'a> {
     fn new(rules: &'a PerLane, mode: Mode) -> Self {
-        let (flag, raised, new_nans) = Default::default();
+        let (flag, raised) = Default::default();
         let is_usual = mode.0 & (Mode::ROUNDING | Mode::EXCEPTIONS) == 0;
-        Self { rules, mode, bits: [0; 3], flag, raised, is_usual, number: 0, new_nans }
+        Self { rules, mode, bits: [0; 3], flag, raised, is_usual }
     }
 
     #[inline]
@@ -254,7 +251,6 @@ impl<'a> Lane<'a> {
     /// The result of an invalid operation.
     pub fn invalid(&self) -> f64 {
         self.raise(Exceptions::INVALID);
-        self.new_nans.set(self.new_nans.get() | 1 << self.number);
         DEFAULT_NAN
     }
 

@@ -21,11 +21,10 @@ pub struct Row(pub [u32; LANES]);
 #[repr(C, align(64))]
 pub struct Registers {
     rows: Rows,
-    pub scc: bool,
     pub mode: Mode,
+    pub scc: bool,
     /// The float exceptions raised so far, as in TRAPSTS. Only those enabled in MODE are recorded.
     pub exceptions: Exceptions,
-    pub(crate) new_nans: u64,
     /// Long enough that no slot number, and no pair, needs a check.
     scalars: [u32; 257],
 }
@@ -62,10 +61,9 @@ impl Registers {
         scalars[usize::from(spare::FIRST_LANE)] = 1;
         Self {
             rows: Rows::new(),
-            scc: false,
             mode: Mode::default(),
+            scc: false,
             exceptions: Exceptions::NONE,
-            new_nans: 0,
             scalars,
         }
     }
@@ -101,12 +99,6 @@ impl Registers {
     #[inline(always)]
     pub(crate) fn set_mask(&mut self, slot: u8, wave64: bool, lanes: u64) {
         if wave64 { self.set_pair(slot, lanes) } else { self.set_scalar(slot, lanes as u32) }
-    }
-
-    /// The lanes in which an instruction has made a NaN out of numbers since the last call.
-    /// The steps of a division by infinity do so too, though its result is a number.
-    pub fn take_new_nans(&mut self) -> u64 {
-        std::mem::take(&mut self.new_nans)
     }
 
     /// The slots that a program can name.

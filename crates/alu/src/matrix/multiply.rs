@@ -43,9 +43,6 @@ impl Product {
             16 => self.accumulate::<16>(&a, &b, &mut sums),
             _ => self.accumulate::<4>(&a, &b, &mut sums),
         }
-        if has_nan(&sums) {
-            self.note_new_nans([&a, &b], &sums, registers);
-        }
         if self.flushes {
             flush(&mut sums, self.d.element);
         }
@@ -68,23 +65,6 @@ impl Product {
             }
         }
     }
-
-    #[cold]
-    fn note_new_nans(&self, [a, b]: [&[f64]; 2], sums: &[f64], registers: &mut Registers) {
-        if !has_nan(a) && !has_nan(b) && !has_nan(&self.c.values(registers)) {
-            let cells = self.d.cells.iter().zip(sums).filter(|(_, sum)| sum.is_nan());
-            registers.new_nans |= cells.fold(0, |lanes, (cell, _)| lanes | 1 << cell.lane);
-        }
-    }
-}
-
-#[inline(always)]
-fn has_nan(values: &[f64]) -> bool {
-    let mut found = false;
-    for value in values {
-        found |= value.is_nan();
-    }
-    found
 }
 
 #[inline(always)]

@@ -2,7 +2,7 @@
 
 use std::arch::asm;
 
-use alu::{Exceptions, LANES, Mode, Registers};
+use alu::{Exceptions, LANES, Mode};
 use fastrand::Rng;
 use half::f16;
 
@@ -171,18 +171,4 @@ fn every_half_widens_as_the_half_crate_says() {
             assert!(is_same(value(half.into(), 16), value(single.into(), 32)), "{half:x}");
         }
     }
-}
-
-#[test]
-fn only_the_instruction_that_makes_a_nan_reports_it() {
-    let lines = ["v_mul_f32 v2, v0, v1", "v_add_f32 v3, v2, v2"].map(String::from);
-    let instructions = assemble(chip("gfx90a"), 64, &lines);
-    let mut registers: Registers = wave();
-    registers.row_mut(0)[5] = f32::INFINITY.to_bits();
-    registers.row_mut(0)[40] = f32::NEG_INFINITY.to_bits();
-    let reports = instructions.iter().map(|instruction| {
-        compile(instruction).run(&mut registers);
-        registers.take_new_nans()
-    });
-    assert_eq!(reports.collect::<Vec<_>>(), [1 << 5 | 1 << 40, 0]);
 }
