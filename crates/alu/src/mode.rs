@@ -97,20 +97,6 @@ impl Exceptions {
     pub fn contains(self, other: Self) -> bool {
         self & other == other
     }
-
-    /// What to call each member in a message.
-    pub fn names(self) -> impl Iterator<Item = &'static str> {
-        const NAMES: [&str; 7] = [
-            "invalid operation",
-            "denormal input",
-            "division by zero",
-            "overflow",
-            "underflow",
-            "inexact result",
-            "integer division by zero",
-        ];
-        (0..NAMES.len()).filter(move |bit| self.0 >> bit & 1 != 0).map(|bit| NAMES[bit])
-    }
 }
 
 impl BitOr for Exceptions {

@@ -91,12 +91,6 @@ impl Routing {
         (source != OUTSIDE && self.enabled >> lane & 1 != 0).then_some(source.into())
     }
 
-    /// Whether an inactive source lane gives its value. If not, its reader takes zero or keeps
-    /// its old result.
-    pub fn reads_inactive_lanes(&self) -> bool {
-        self.reads_inactive
-    }
-
     pub(crate) fn only(self, lanes: u64) -> Self {
         Self { enabled: self.enabled & lanes, ..self }
     }

@@ -66,7 +66,7 @@ extern "C" fn hsa_status_string(code: Status, out: Out<*const c_char>) -> Status
     status(|| out.set(describe(code).as_ptr()))
 }
 
-pub fn describe(code: Status) -> &'static CStr {
+fn describe(code: Status) -> &'static CStr {
     match code {
         Status::SUCCESS => c"HSA_STATUS_SUCCESS: no error.",
         Status::INVALID_POOL => c"HSA_STATUS_ERROR_INVALID_MEMORY_POOL: no such pool.",

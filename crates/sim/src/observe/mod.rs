@@ -16,7 +16,7 @@ pub use nan::Float;
 pub(crate) use nan::NanCatcher;
 pub use runtime::{Actor, Allocation, AllocationKind, RuntimeEvent};
 pub use view::{Step, Synchronisation, WaveView};
-pub(crate) use watch::{RegisterWatch, Watches};
+pub(crate) use watch::Watches;
 
 use crate::{Launch, MemoryAccess};
 
@@ -35,15 +35,12 @@ pub trait Observer: Any + Send {
 
     fn runtime(&mut self, _event: &RuntimeEvent) {}
     fn dispatch_began(&mut self, _launch: &Launch) {}
-    /// Also when it is aborted, and its waves then vanish without a word.
+    /// Also when it is aborted.
     fn dispatch_ended(&mut self, _dispatch: DispatchId) {}
 
     /// A group's waves begin together and in order, so wave 0 also announces the group and its
     /// fresh LDS. An observer that is added late is told of the waves that are already resident.
     fn wave_began(&mut self, _wave: &WaveView) {}
-    /// It was the last of its group if `WaveView::live_waves` is empty.
-    fn wave_ended(&mut self, _wave: &WaveView) {}
-
     /// An instruction is about to run, or to fault. A reason stops the wave on it, and when the
     /// wave is resumed it runs with no second call.
     fn before(&mut self, _step: &Step) -> Option<StopReason> {

@@ -93,14 +93,8 @@ impl<'a> WaveView<'a> {
         &self.wave.calls
     }
 
-    /// The waves of its group that have not ended: bit N for wave N.
-    #[inline]
-    pub fn live_waves(&self) -> u32 {
-        self.group.barrier.members
-    }
-
-    /// Those that have signalled the barrier since it last completed. It completes when all the
-    /// live waves have.
+    /// The waves of its group that have signalled the barrier since it last completed: bit N for
+    /// wave N. It completes when all that have not ended have.
     #[inline]
     pub fn signalled_waves(&self) -> u32 {
         self.group.barrier.signalled

@@ -1,44 +1,13 @@
 //! Watchpoints, of any size and in any address space.
 
-use machine::gpu::{Access, StopReason, Watch, WatchId, WaveId};
-use machine::{Address, LaneMask, Register, Space};
+use machine::gpu::{Access, StopReason, Watch, WatchId};
+use machine::{Address, LaneMask, Space};
 
 use super::{Observer, Step, WaveView};
 use crate::MemoryAccess;
 
-/// A register of one wave, watched for changes.
-pub(crate) struct RegisterWatch {
-    pub id: WatchId,
-    pub wave: WaveId,
-    pub register: Register,
-    /// Of a vector register.
-    pub lanes: LaneMask,
-    /// What it held before the wave's current instruction.
-    pub value: Vec<u8>,
-}
-
-impl RegisterWatch {
-    fn changed(&self, step: &Step) -> Option<StopReason> {
-        let value = step.wave.register(self.register).ok().filter(|value| *value != self.value)?;
-        let lanes = match self.register {
-            Register::Vector(_) | Register::Accumulator(_) => {
-                let pairs = value.chunks(4).zip(self.value.chunks(4)).zip(0..);
-                let changed =
-                    pairs.filter(|((new, old), lane)| new != old && self.lanes.contains(*lane));
-                Some(changed.map(|(_, lane)| lane).collect::<LaneMask>())
-                    .filter(|it| !it.is_empty())?
-            }
-            _ => step.wave.active_lanes(),
-        };
-        Some(StopReason::Watch { id: self.id, lanes, access: Access::Write })
-    }
-}
-
 #[derive(Default)]
-pub(crate) struct Watches {
-    pub memory: Vec<(WatchId, Watch)>,
-    pub registers: Vec<RegisterWatch>,
-}
+pub(crate) struct Watches(pub Vec<(WatchId, Watch)>);
 
 impl Watches {
     /// The watchpoints that the runtime sets off when it accesses global memory.
@@ -48,7 +17,7 @@ impl Watches {
                 && watch.address.space == Space::Global
                 && overlaps(watch, address, bytes)
         };
-        self.memory.iter().filter(move |(_, watch)| is_touched(watch)).map(|(id, _)| *id)
+        self.0.iter().filter(move |(_, watch)| is_touched(watch)).map(|(id, _)| *id)
     }
 }
 
@@ -57,35 +26,17 @@ impl Observer for Watches {
         true
     }
 
-    fn before(&mut self, step: &Step) -> Option<StopReason> {
-        for watch in self.registers.iter_mut().filter(|watch| watch.wave == step.wave.id()) {
-            watch.value = step.wave.register(watch.register).unwrap_or_default();
+    fn after(&mut self, step: &Step) -> Option<StopReason> {
+        for access in step.accesses {
+            for (id, watch) in self.0.iter().filter(|(_, watch)| wants(watch, access.kind)) {
+                let lanes = touching(watch, access, &step.wave);
+                if !lanes.is_empty() {
+                    let lanes = if access.scalar { step.wave.active_lanes() } else { lanes };
+                    return Some(StopReason::Watch { id: *id, lanes, access: access.kind });
+                }
+            }
         }
         None
-    }
-
-    fn after(&mut self, step: &Step) -> Option<StopReason> {
-        let own = |watch: &&RegisterWatch| watch.wave == step.wave.id();
-        self.accessed(step)
-            .or_else(|| self.registers.iter().filter(own).find_map(|it| it.changed(step)))
-    }
-}
-
-impl Watches {
-    fn accessed(&self, step: &Step) -> Option<StopReason> {
-        step.accesses.iter().find_map(|access| {
-            self.memory.iter().filter(|(_, watch)| wants(watch, access.kind)).find_map(
-                |(id, watch)| {
-                    let mut lanes = touching(watch, access, &step.wave);
-                    if access.scalar && !lanes.is_empty() {
-                        lanes = step.wave.active_lanes();
-                    } else if lanes.is_empty() {
-                        return None;
-                    }
-                    Some(StopReason::Watch { id: *id, lanes, access: access.kind })
-                },
-            )
-        })
     }
 }
 

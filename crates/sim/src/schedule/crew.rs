@@ -82,7 +82,6 @@ impl Crew {
             first.groups.append(&mut worker.groups);
             first.events.append(&mut worker.events);
             first.clock += worker.clock - start;
-            first.steps += std::mem::take(&mut worker.steps);
             // Storage would otherwise pile up with the threads that end more groups than they start.
             worker.spares.truncate(64);
         }

@@ -182,10 +182,6 @@ impl Shift<'_> {
             let exit = context.turn(code, length, self.observers.as_deref_mut());
             let steps = context.steps;
             (*clock, *saved) = (*clock + steps, None);
-            if let (Exit::Ended, Some(observers)) = (&exit, &mut self.observers) {
-                let view = WaveView::new(context.wave, context.group, context.memory);
-                observers.each(|observer| observer.wave_ended(&view));
-            }
             if let Reach::Sole(surroundings, Some(recording)) = &mut self.reach {
                 recording.log_turn(
                     shared.wave_id(index),

@@ -1,10 +1,10 @@
 //! Stopping and resuming waves, and what makes them stop.
 
 use machine::gpu::{Resume, Watch, WatchId, WaveId};
-use machine::{Address, LaneMask, Register, Space};
+use machine::{Address, Space};
 
 use super::Simulator;
-use crate::observe::{NanCatcher, RegisterWatch, Watches};
+use crate::observe::{NanCatcher, Watches};
 use crate::{Error, Event, Result};
 
 impl Simulator {
@@ -91,36 +91,18 @@ impl Simulator {
         if watch.address.space != Space::Global && watch.owner.is_none() {
             return Err(Error::Memory(watch.address));
         }
-        self.change_watches(|watches| watches.memory.push((id, watch)));
-        Ok(())
-    }
-
-    /// Stops a wave just after it changes a register; of a vector register, in one of `lanes`.
-    pub fn insert_register_watch(
-        &mut self,
-        id: WatchId,
-        wave: WaveId,
-        register: Register,
-        lanes: LaneMask,
-    ) -> Result<()> {
-        let value = self.read_register(wave, register)?;
-        self.change_watches(|watches| {
-            watches.registers.push(RegisterWatch { id, wave, register, lanes, value })
-        });
+        self.change_watches(|watches| watches.push((id, watch)));
         Ok(())
     }
 
     pub fn remove_watch(&mut self, id: WatchId) {
-        self.change_watches(|watches| {
-            watches.memory.retain(|(other, _)| *other != id);
-            watches.registers.retain(|watch| watch.id != id);
-        });
+        self.change_watches(|watches| watches.retain(|(other, _)| *other != id));
     }
 
-    fn change_watches(&mut self, change: impl FnOnce(&mut Watches)) {
+    fn change_watches(&mut self, change: impl FnOnce(&mut Vec<(WatchId, Watch)>)) {
         let mut watches = self.observers.remove::<Watches>().unwrap_or_default();
-        change(&mut watches);
-        if !watches.memory.is_empty() || !watches.registers.is_empty() {
+        change(&mut watches.0);
+        if !watches.0.is_empty() {
             self.add_observer(watches);
         }
     }

@@ -247,11 +247,6 @@ impl Simulator {
         self.events.pop_front()
     }
 
-    /// Wave-instructions executed so far. One that has to wait, as a barrier does, counts twice.
-    pub fn executed(&self) -> u64 {
-        self.worker.steps
-    }
-
     /// How many of a dispatch's work-groups have ended, and how many it has.
     pub fn groups_done(&self, dispatch: DispatchId) -> Option<(u64, u64)> {
         self.dispatcher().find(dispatch).map(|running| (running.ended, running.total))

@@ -150,7 +150,7 @@ impl Simulator {
     }
 
     /// Who last wrote a byte of memory, as a lane sees it.
-    pub fn last_writer(&mut self, lane: Lane, address: Address) -> Writer {
+    pub(crate) fn last_writer(&mut self, lane: Lane, address: Address) -> Writer {
         let Ok(target) = self.target(lane, Place::Memory(address)) else { return Writer::Unknown };
         let now = self.worker.clock;
         match self
