@@ -24,14 +24,36 @@ impl Descriptor {
     }
 
     pub fn wave_size(&self) -> u32 {
-        if self.property(10) { 32 } else { 64 }
+        if self.has_property(10) { 32 } else { 64 }
     }
 
     pub fn uses_dynamic_stack(&self) -> bool {
-        self.property(11)
+        self.has_property(11)
     }
 
-    fn property(&self, bit: u32) -> bool {
+    /// COMPUTE_PGM_RSRC1: the register counts and the float mode.
+    pub fn resources1(&self) -> u32 {
+        u32::from_le_bytes(self.field(48))
+    }
+
+    /// COMPUTE_PGM_RSRC2: the registers that the hardware fills in, and the enabled exceptions.
+    pub fn resources2(&self) -> u32 {
+        u32::from_le_bytes(self.field(52))
+    }
+
+    /// COMPUTE_PGM_RSRC3, whose fields depend on the chip.
+    pub fn resources3(&self) -> u32 {
+        u32::from_le_bytes(self.field(44))
+    }
+
+    /// Which words of the kernel's arguments start in registers: the first, and how many.
+    pub fn preload(&self) -> (u32, u32) {
+        let field = u32::from(u16::from_le_bytes(self.field(58)));
+        (field >> 7, field & 0x7f)
+    }
+
+    /// A bit of `kernel_code_properties`.
+    pub fn has_property(&self, bit: u32) -> bool {
         u16::from_le_bytes(self.field(56)) >> bit & 1 != 0
     }
 

@@ -1,6 +1,7 @@
 //! A dispatch with its kernel descriptor read: all that is needed to start its waves.
 
 use alu::{LANES, Mode, Registers, Row};
+use codeobj::Descriptor;
 use isa::{Chip, Family, Generation};
 use machine::gpu::{Dim3, Dispatch};
 use machine::{Architecture, LaneMask};
@@ -13,63 +14,6 @@ const MAX_PRIVATE_BYTES: u32 = 256 << 10;
 /// The hardware's unit of LDS allocation. An access past the request but within it succeeds.
 const LDS_GRANULE: u32 = 512;
 const USER_SLOTS: usize = 32;
-
-/// The 64 bytes that a dispatch packet points at.
-struct Descriptor([u8; 64]);
-
-impl Descriptor {
-    fn word(&self, offset: usize) -> u32 {
-        u32::from_le_bytes([0, 1, 2, 3].map(|byte| self.0[offset + byte]))
-    }
-
-    fn lds_bytes(&self) -> u32 {
-        self.word(0)
-    }
-
-    fn private_bytes(&self) -> u32 {
-        self.word(4)
-    }
-
-    fn argument_bytes(&self) -> u32 {
-        self.word(8)
-    }
-
-    fn entry_offset(&self) -> u64 {
-        u64::from(self.word(16)) | u64::from(self.word(20)) << 32
-    }
-
-    /// COMPUTE_PGM_RSRC1, 2 or 3.
-    fn resources(&self, number: usize) -> u32 {
-        self.word([48, 52, 44][number - 1])
-    }
-
-    fn has_property(&self, bit: u32) -> bool {
-        self.word(56) >> bit & 1 != 0
-    }
-
-    /// Which words of the kernel's arguments start in registers: the first, and how many.
-    fn preload(&self) -> (u32, u32) {
-        let field = self.word(56) >> 16;
-        (field >> 7, field & 0x7f)
-    }
-
-    /// The numbers of scalar, vector and accumulator registers.
-    fn register_counts(&self, chip: &Chip, wave_size: u32) -> [u16; 3] {
-        let blocks = (self.resources(1) & 63) as u16 + 1;
-        let scalars = match chip.generation {
-            Generation::Gfx9 => ((self.resources(1) >> 6 & 15) as u16 / 2 + 1) * 16,
-            _ => u16::MAX,
-        };
-        let (vectors, accumulators) = if chip.has_unified_registers() {
-            let split = (((self.resources(3) & 63) as u16 + 1) * 4).min(blocks * 8);
-            (split, blocks * 8 - split)
-        } else {
-            let count = blocks * if wave_size == 32 { 8 } else { 4 };
-            (count, if chip.has_accumulators() { count } else { 0 })
-        };
-        [scalars.min(chip.scalar_registers()), vectors.min(256), accumulators.min(256)]
-    }
-}
 
 pub(crate) struct Kernel {
     pub launch: Launch,
@@ -103,13 +47,12 @@ impl Kernel {
         check_limits(dispatch, chip)?;
         // Hardware that preloads arguments skips the 256 bytes that would load them.
         let skipped = if preloads(&descriptor, chip) { 256 } else { 0 };
-        dispatch.entry =
-            dispatch.descriptor.wrapping_add(descriptor.entry_offset()).wrapping_add(skipped);
+        dispatch.entry = descriptor.entry(dispatch.descriptor).wrapping_add(skipped);
 
-        let is_narrow = chip.generation > Generation::Gfx9 && descriptor.has_property(10);
-        let wave_size = if is_narrow { 32 } else { 64 };
+        let wave_size =
+            if chip.generation > Generation::Gfx9 { descriptor.wave_size() } else { 64 };
         let [scalar_registers, vector_registers, accumulator_registers] =
-            descriptor.register_counts(chip, wave_size);
+            register_counts(&descriptor, chip, wave_size);
         let Dispatch { grid, group, lds_bytes, private_bytes, .. } = *dispatch;
         let waves = group.iter().product::<u32>().div_ceil(wave_size);
         let has_ieee_bit = chip.generation < Generation::Gfx12;
@@ -121,10 +64,10 @@ impl Kernel {
             accumulator_registers,
             lds_bytes: lds_bytes.next_multiple_of(LDS_GRANULE),
             private_bytes: private_bytes.next_multiple_of(16),
-            argument_bytes: descriptor.argument_bytes(),
+            argument_bytes: descriptor.kernarg_bytes(),
             groups: [0, 1, 2].map(|axis| grid[axis].div_ceil(group[axis])),
-            mode: Mode::at_launch(descriptor.resources(1), descriptor.resources(2), has_ieee_bit),
-            resources2: descriptor.resources(2),
+            mode: Mode::at_launch(descriptor.resources1(), descriptor.resources2(), has_ieee_bit),
+            resources2: descriptor.resources2(),
             user_scalars: user_scalars(&descriptor, &launch, chip, wave_size, memory)?,
             work_items: (0..waves).map(|wave| work_items(group, wave * wave_size)).collect(),
             launch,
@@ -246,6 +189,23 @@ fn check_limits(dispatch: &Dispatch, chip: &Chip) -> Result<()> {
         return Ok(());
     };
     Err(Error::Launch(problem))
+}
+
+/// The numbers of scalar, vector and accumulator registers.
+fn register_counts(descriptor: &Descriptor, chip: &Chip, wave_size: u32) -> [u16; 3] {
+    let blocks = (descriptor.resources1() & 63) as u16 + 1;
+    let scalars = match chip.generation {
+        Generation::Gfx9 => ((descriptor.resources1() >> 6 & 15) as u16 / 2 + 1) * 16,
+        _ => u16::MAX,
+    };
+    let (vectors, accumulators) = if chip.has_unified_registers() {
+        let split = (((descriptor.resources3() & 63) as u16 + 1) * 4).min(blocks * 8);
+        (split, blocks * 8 - split)
+    } else {
+        let count = blocks * if wave_size == 32 { 8 } else { 4 };
+        (count, if chip.has_accumulators() { count } else { 0 })
+    };
+    [scalars.min(chip.scalar_registers()), vectors.min(256), accumulators.min(256)]
 }
 
 fn preloads(descriptor: &Descriptor, chip: &Chip) -> bool {
