@@ -47,11 +47,11 @@ impl Registers {
     /// The slots that a program can name. `sN` is slot N.
     pub const SCALAR_SLOTS: u8 = 128;
     /// VCC's low half; the high half follows.
-    pub const VCC: u8 = 106;
-    pub const TTMP0: u8 = 108;
-    pub const M0: u8 = 124;
+    pub const VCC: u8 = isa::slot::VCC;
+    pub const TTMP0: u8 = isa::slot::TTMP;
+    pub const M0: u8 = isa::slot::M0;
     /// EXEC's low half; the high half follows.
-    pub const EXEC: u8 = 126;
+    pub const EXEC: u8 = isa::slot::EXEC;
     /// `vN` is row N, and `aN` is row `FIRST_ACCUMULATOR + N`.
     pub const FIRST_ACCUMULATOR: u16 = 256;
     pub const ROWS: usize = 512;

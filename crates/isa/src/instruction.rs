@@ -15,6 +15,11 @@ impl Op {
     pub fn name(self) -> &'static str {
         self.0
     }
+
+    /// Whether it is a matrix product: MFMA, WMMA, or the sparse form of either.
+    pub fn is_matrix_product(self) -> bool {
+        self.0.contains("mfma") || self.0.contains("wmma")
+    }
 }
 
 impl fmt::Display for Op {
@@ -150,6 +155,10 @@ pub struct HardwareRegister {
 impl HardwareRegister {
     pub const MODE: u8 = 1;
     pub const STATUS: u8 = 2;
+    /// TRAPSTS, before gfx12.
+    pub const TRAP_STATUS: u8 = 3;
+    /// SH_MEM_BASES: where LDS and scratch lie among generic addresses.
+    pub const APERTURES: u8 = 15;
 
     pub(crate) fn from_bits(bits: u16) -> Self {
         Self {
@@ -198,6 +207,12 @@ pub enum RegisterRange {
 }
 
 impl Instruction {
+    /// Itself, and then the second half if it is a dual issue.
+    #[inline]
+    pub fn halves(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |first| first.dual.as_deref())
+    }
+
     /// Where a direct branch or `s_call_b64` at `pc` goes.
     pub fn branch_target(&self, pc: u64) -> Option<u64> {
         let name = self.op.name();

@@ -174,6 +174,11 @@ pub(crate) struct Wave<R = Registers> {
 }
 
 impl<R> Wave<R> {
+    /// Its return addresses, innermost first.
+    pub fn call_stack(&self) -> Vec<u64> {
+        self.calls.iter().rev().copied().collect()
+    }
+
     /// A copy, with other registers.
     pub fn with_registers<S>(&self, registers: S) -> Wave<S> {
         let Self { pc, index, seat, held, flat_scratch, .. } = *self;

@@ -66,14 +66,15 @@ impl Field {
 
     /// gfx12 moved the enabled exceptions out of MODE, but here they stay where they were.
     fn named(register: HardwareRegister, generation: Generation) -> Option<Self> {
-        const TRAPSTS: u8 = 3;
         const EXCP_FLAG_USER: u8 = 18;
         const TRAP_CTRL: u8 = 19;
         let (home, present, base) = match (register.id, generation >= Generation::Gfx12) {
             (HardwareRegister::MODE, false) => (Home::Mode, u32::MAX, 0),
             (HardwareRegister::MODE, true) => (Home::Mode, !Mode::EXCEPTIONS, 0),
             (TRAP_CTRL, true) => (Home::Mode, Mode::EXCEPTIONS, Mode::EXCEPTIONS_SHIFT),
-            (TRAPSTS, false) | (EXCP_FLAG_USER, true) => (Home::Exceptions, 0x7f, 0),
+            (HardwareRegister::TRAP_STATUS, false) | (EXCP_FLAG_USER, true) => {
+                (Home::Exceptions, 0x7f, 0)
+            }
             _ => return None,
         };
         let mask = bits(register.offset.into(), register.width.into()) << base & present;

@@ -39,16 +39,18 @@ pub(super) struct Plan {
 
 impl Plan {
     fn of(instruction: &Instruction) -> Option<Box<Self>> {
-        let halves = || std::iter::successors(Some(instruction), |first| first.dual.as_deref());
         let has = |parts: &[&str]| {
-            halves().any(|it| parts.iter().any(|part| it.op.name().contains(part)))
+            instruction.halves().any(|it| parts.iter().any(|part| it.op.name().contains(part)))
         };
         let (modifiers, routing) = (&instruction.modifiers, Routing::of(instruction));
-        let is_partial =
-            has(&["16", "writelane", "cmov", "mfma", "wmma", "swmmac", "_fp8", "_bf8", "mix"]);
+        let is_partial = instruction.op.is_matrix_product()
+            || has(&["16", "writelane", "cmov", "_fp8", "_bf8", "mix"]);
         Some(Box::new(Self {
             operation: alu::compile(instruction)?,
-            work: halves().map(work_of).reduce(|a, b| if b == Work::Copy { b } else { a })?,
+            work: instruction
+                .halves()
+                .map(work_of)
+                .reduce(|a, b| if b == Work::Copy { b } else { a })?,
             is_plain: routing.is_none() && modifiers.sdwa.is_none() && !is_partial,
             routing,
             condition: match () {

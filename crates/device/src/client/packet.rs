@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use machine::gpu::{AgentId, Dim3, Dispatch, DispatchId, FenceScope, QueueId};
 
-pub const PACKET_BYTES: u64 = 64;
+pub const PACKET_BYTES: u64 = sim::Launch::PACKET_BYTES;
 /// The first word of a slot that holds no packet.
 pub const EMPTY: u64 = 1;
 

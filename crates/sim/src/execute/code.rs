@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use isa::{Chip, Instruction};
+use isa::{Chip, Instruction, MAX_INSTRUCTION_SIZE};
 use machine::gpu::Fault;
 use rustc_hash::FxHashMap;
 
@@ -12,7 +12,7 @@ use crate::observe::Synchronisation;
 
 /// The most instructions in a block.
 pub(crate) const LONGEST_BLOCK: u32 = 128;
-const LONGEST_INSTRUCTION: usize = 20;
+/// The entries of the direct-mapped table.
 const RECENT: usize = 4096;
 
 /// One instruction, for running with care.
@@ -60,7 +60,7 @@ pub(crate) struct Source<'a> {
 
 impl Source<'_> {
     fn decode(&self, pc: u64) -> (Option<Instruction>, Action, u64) {
-        let mut buffer = [0; LONGEST_INSTRUCTION];
+        let mut buffer = [0; MAX_INSTRUCTION_SIZE];
         let decoded = self.memory.fetch(pc, &mut buffer).ok_or(Fault::BadPc).and_then(|bytes| {
             isa::decode(self.chip, self.wave_size, bytes).map_err(|_| Fault::IllegalInstruction)
         });
@@ -173,7 +173,7 @@ impl Code {
 
     /// Forgets the blocks that a breakpoint at `address` would change.
     pub fn forget_blocks_at(&mut self, address: u64) {
-        let reach = u64::from(LONGEST_BLOCK) * LONGEST_INSTRUCTION as u64;
+        let reach = u64::from(LONGEST_BLOCK) * MAX_INSTRUCTION_SIZE as u64;
         for table in self.blocks.iter_mut().filter(|table| !table.values.is_empty()) {
             for start in (address.saturating_sub(reach)..=address).rev().step_by(4) {
                 let block = table.indices.get(&start).map(|index| &table.values[*index as usize].1);

@@ -27,13 +27,11 @@ pub(crate) enum System {
     Write { register: HardwareRegister, value: Scalar },
 }
 
-const TRAP_STATUS: u8 = 3;
 /// gfx9's HW_ID; on gfx12, STATE_PRIV.
 const HARDWARE_ID: u8 = 4;
 const REGISTER_ALLOCATION: u8 = 5;
 const LDS_ALLOCATION: u8 = 6;
 const WAIT_COUNTS: u8 = 7;
-const APERTURES: u8 = 15;
 /// On gfx9, XCC_ID.
 const FLAT_SCRATCH_LOW: u8 = 20;
 const FLAT_SCRATCH_HIGH: u8 = 21;
@@ -53,8 +51,8 @@ impl System {
             "s_get_barrier_state" => Source::BarrierState,
             "s_sendmsg_rtn_b32" | "s_sendmsg_rtn_b64" => message(instruction)?,
             "s_getreg_b32" => match register.id {
-                HardwareRegister::STATUS | TRAP_STATUS..=WAIT_COUNTS => Source::Hardware(register),
-                APERTURES | FLAT_SCRATCH_LOW => Source::Hardware(register),
+                HardwareRegister::STATUS..=WAIT_COUNTS => Source::Hardware(register),
+                HardwareRegister::APERTURES | FLAT_SCRATCH_LOW => Source::Hardware(register),
                 FLAT_SCRATCH_HIGH | HARDWARE_ID1 | HARDWARE_ID2 | CYCLES_LOW | CYCLES_HIGH
                     if is_rdna =>
                 {
@@ -154,7 +152,9 @@ fn hardware(id: u8, wave: &Wave, group: &Shared, now: u64) -> u32 {
             (u32::from(kernel.vector_registers).div_ceil(granule) - 1) << shift
         }
         (LDS_ALLOCATION, _) => (kernel.lds_bytes / 256) << 12,
-        (APERTURES, _) => (Address::LOCAL_APERTURE >> 32 | Address::PRIVATE_APERTURE >> 48) as u32,
+        (HardwareRegister::APERTURES, _) => {
+            (Address::LOCAL_APERTURE >> 32 | Address::PRIVATE_APERTURE >> 48) as u32
+        }
         (FLAT_SCRATCH_LOW, Generation::Gfx9) => 0,
         (FLAT_SCRATCH_LOW, _) => wave.flat_scratch as u32,
         (FLAT_SCRATCH_HIGH, _) => (wave.flat_scratch >> 32) as u32,

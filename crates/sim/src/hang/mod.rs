@@ -77,7 +77,7 @@ impl Simulator {
                     }
                 };
                 let (wave, pc) = (group.shared.wave_id(index), group.waves[index as usize].pc);
-                let calls = group.waves[index as usize].calls.iter().rev().copied().collect();
+                let calls = group.waves[index as usize].call_stack();
                 standings.push(Standing { wave, pc, calls, activity });
             }
         }

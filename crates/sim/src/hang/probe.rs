@@ -14,7 +14,7 @@ use crate::execute::{Code, Context, Exit, Length, Surroundings};
 use crate::group::{Control, Shared, Wave};
 use crate::history::SavedRegisters;
 use crate::observe::Observers;
-use crate::{Observer, Step, Synchronisation};
+use crate::{Launch, Observer, Step, Synchronisation};
 
 /// How long a wave runs before, and then while, a place in its loop is picked. Most loops are
 /// short, so a short look comes first.
@@ -79,11 +79,10 @@ impl Tracker {
 
 /// The packet, the queue and the arguments are in the host's memory, but no wave waits for them.
 fn describes_launch(step: &Step, address: Address) -> bool {
-    const PACKET_BYTES: u64 = 64;
     const QUEUE_BYTES: u64 = 256;
     let kernel = step.wave.group.kernel();
     let ranges = [
-        (kernel.launch.packet_address, PACKET_BYTES),
+        (kernel.launch.packet_address, Launch::PACKET_BYTES),
         (kernel.launch.queue_address, QUEUE_BYTES),
         (kernel.dispatch().kernarg, kernel.argument_bytes.into()),
     ];
@@ -94,7 +93,7 @@ fn describes_launch(step: &Step, address: Address) -> bool {
 fn polled(step: &Step, lane: u32, address: Address, bytes: u32) -> Polled {
     let mut value = [0; 8];
     step.wave.read(lane, address, &mut value[..bytes.min(8) as usize]);
-    let calls = step.wave.calls().iter().rev().copied().collect();
+    let calls = step.wave.wave.call_stack();
     Polled {
         address,
         value: u64::from_le_bytes(value),

@@ -1,7 +1,7 @@
 //! Which parts of a wave's state differ from one round of a loop to the next.
 
 use alu::{Registers, Routing};
-use isa::{Encoding, Instruction, Operand, RegisterRange, slot};
+use isa::{Encoding, HardwareRegister, Instruction, Operand, RegisterRange, slot};
 use machine::Space;
 use rustc_hash::FxHashMap;
 
@@ -9,9 +9,6 @@ use crate::history::SavedRegisters;
 use crate::kernel::Kernel;
 use crate::transfer::{Scalar, row_of, slot_of};
 use crate::{MemoryAccess, Step};
-
-/// The hardware register that says where LDS and scratch lie among generic addresses. It is fixed.
-const APERTURES: u8 = 15;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Cell {
@@ -177,15 +174,17 @@ impl Taint {
     fn compute(&mut self, instruction: &Instruction, step: &Step, read: u64) {
         let (name, active) = (instruction.op.name(), step.wave.active_lanes().0);
         let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
-        let crosses = has(&["lane", "mfma", "wmma"])
+        let crosses = has(&["lane"])
+            || instruction.op.is_matrix_product()
             || step.permute.is_some()
             || Routing::of(instruction).is_some();
         let is_partial =
             crosses || instruction.modifiers.sdwa.is_some() || has(&["16", "cmov", "bitset"]);
         let is_scalar = name.starts_with("s_");
+        let is_fixed = || instruction.hardware_register().id == HardwareRegister::APERTURES;
         let tainted = match () {
             () if has(&["time", "s_sendmsg_rtn", "s_get_barrier", "isfirst"]) => u64::MAX,
-            () if has(&["s_getreg"]) && instruction.hardware_register().id != APERTURES => u64::MAX,
+            () if has(&["s_getreg"]) && !is_fixed() => u64::MAX,
             () if crosses || is_scalar => spread(read),
             () => read & active,
         };

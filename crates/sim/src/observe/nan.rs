@@ -89,10 +89,6 @@ pub(crate) struct NanCatcher {
     clean: [u64; 2],
 }
 
-fn halves<'a>(step: &Step<'a>) -> impl Iterator<Item = &'a Instruction> {
-    std::iter::successors(Some(step.instruction), |first| first.dual.as_deref())
-}
-
 impl NanCatcher {
     fn formats(&mut self, step: &Step, half: &Instruction) -> Option<(Float, Float)> {
         if step.instruction.dual.is_some() {
@@ -117,7 +113,7 @@ impl Observer for NanCatcher {
 
     fn before(&mut self, step: &Step) -> Option<StopReason> {
         self.clean = [0; 2];
-        for (index, half) in halves(step).enumerate() {
+        for (index, half) in step.instruction.halves().enumerate() {
             let Some((result, sources)) = self.formats(step, half) else { continue };
             let name = half.op.name();
             let nans =
@@ -128,7 +124,7 @@ impl Observer for NanCatcher {
             let accumulates = name.contains("mac_") || name.contains("c_f32_");
             let kept = half.dst.filter(|_| accumulates).map(|operand| nans(result, operand));
             let dirty = read.chain(kept).fold(0, |all, lanes| all | lanes);
-            let is_matrix = name.contains("mfma") || name.contains("wmma");
+            let is_matrix = half.op.is_matrix_product();
             self.clean[index] =
                 if is_matrix && dirty != 0 { 0 } else { step.wave.active_lanes().0 & !dirty };
         }
@@ -137,7 +133,7 @@ impl Observer for NanCatcher {
 
     fn after(&mut self, step: &Step) -> Option<StopReason> {
         let mut lanes = 0;
-        for (half, clean) in halves(step).zip(std::mem::take(&mut self.clean)) {
+        for (half, clean) in step.instruction.halves().zip(std::mem::take(&mut self.clean)) {
             if let (true, Some((format, _)), Some(dst)) =
                 (clean != 0, self.formats(step, half), half.dst)
             {

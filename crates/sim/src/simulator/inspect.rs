@@ -110,7 +110,7 @@ impl Simulator {
 
     /// The return addresses of the calls that the wave is in, innermost first.
     pub fn call_stack(&self, id: WaveId) -> Result<Vec<u64>> {
-        Ok(self.view(id)?.calls().iter().rev().copied().collect())
+        Ok(self.view(id)?.wave.call_stack())
     }
 
     /// All lanes of a register, as little-endian bytes.

@@ -59,6 +59,10 @@ pub struct Launch {
     pub internal: bool,
 }
 
+impl Launch {
+    pub const PACKET_BYTES: u64 = 64;
+}
+
 pub struct Simulator {
     config: Config,
     pub(crate) surroundings: Surroundings,

@@ -11,11 +11,10 @@ use machine::standing::Writer;
 use machine::{Address, Register, Space};
 
 use super::Moment;
-use crate::{Error, Float, Result, Simulator};
+use crate::{Error, Float, Launch, Result, Simulator};
 use writer::{Found, Holder, Known, Target};
 
 const LONGEST_CHAIN: usize = 200_000;
-const PACKET_BYTES: u64 = 64;
 
 /// Where a lane has a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -195,7 +194,7 @@ impl Simulator {
                 if offset < target.kernel.argument_bytes.into() {
                     Source::KernelArgument { dispatch: Box::new(dispatch.clone()), offset }
                 } else if address.offset.wrapping_sub(target.kernel.launch.packet_address)
-                    < PACKET_BYTES
+                    < Launch::PACKET_BYTES
                 {
                     Source::Packet
                 } else if self.recording.as_ref().is_some_and(|it| it.has_all_of(dispatch.id)) {

@@ -141,7 +141,7 @@ pub(super) fn explain(step: &Step, target: &Target) -> Option<Write> {
     {
         return step.accesses.iter().find_map(|access| loaded(step, access, target));
     }
-    let mut halves = std::iter::successors(Some(step.instruction), |first| first.dual.as_deref());
+    let mut halves = step.instruction.halves();
     let found = halves.find_map(|half| Some((half, word_of(half.dst?, target.holder)?)));
     let is_written =
         matches!(target.holder, Holder::Slot(_)) || step.wave.active_lanes().contains(target.lane);
@@ -344,7 +344,7 @@ fn computed(step: &Step, instruction: &Instruction, target: &Target, word: u8) -
         }
         ranked.push((commonness(operand, wave, target.lane), candidate));
     }
-    let has_no_operand = is_matrix(name)
+    let has_no_operand = instruction.op.is_matrix_product()
         || name.contains("_cmp")
         || instruction.src[0].is_none() && !name.contains("movk");
     if has_no_operand {
@@ -355,10 +355,6 @@ fn computed(step: &Step, instruction: &Instruction, target: &Target, word: u8) -
     ranked.sort_by_key(|(commonness, _)| *commonness);
     write.candidates = ranked.into_iter().map(|(_, candidate)| candidate).collect();
     Some(write)
-}
-
-fn is_matrix(name: &str) -> bool {
-    ["mfma", "wmma", "smfmac"].iter().any(|word| name.contains(word))
 }
 
 /// The position and the word of the operand that a result's word is a plain copy of. Unoptimised
@@ -417,7 +413,7 @@ fn operands(
         _ if name.starts_with("v_cndmask") => return only(is_chosen().into()),
         _ if name.starts_with("s_cselect") => return only((!registers.scc).into()),
         _ if name.contains("lane") => return only(0),
-        _ if is_matrix(name) => return only(2),
+        _ if instruction.op.is_matrix_product() => return only(2),
         "v_pk_mov_b32" => return only(word.into()),
         _ => {}
     }

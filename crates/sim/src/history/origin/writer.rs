@@ -240,7 +240,7 @@ impl Observer for Finder {
             wave: step.wave.describe(),
             lane: write.lane,
             pc: step.pc,
-            calls: step.wave.calls().iter().rev().copied().collect(),
+            calls: step.wave.wave.call_stack(),
             kind: write.kind,
             instruction: step.instruction.op.name(),
             value: write.float.map(|float| Number { bits: value, float: Some(float) }),
