@@ -20,6 +20,6 @@ pub use error::{Error, Result};
 pub use event::{Event, Failure};
 pub use launch::LaunchFile;
 pub use maps::{MappedFile, mapped_files};
-pub use memory::{Extent, grouped, relation};
+pub use memory::{Extent, NEAR, distance, grouped, relation};
 pub use server::Device;
 pub use target::choose_chip;

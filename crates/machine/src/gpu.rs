@@ -182,6 +182,17 @@ pub enum Access {
     ReadWrite,
 }
 
+impl Access {
+    /// What a fault or a finding calls an instruction's access.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::ReadWrite => "atomic update",
+        }
+    }
+}
+
 /// The wave stands on the instruction at fault, except after a trap other than `s_trap 2`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fault {

@@ -15,8 +15,6 @@ use crate::{Kind, Place};
 
 /// More than the device keeps from being reused.
 const FREED_LIMIT: usize = 512;
-/// Further than this from every allocation, an address has nothing to do with any of them.
-const NEAR: u64 = 16 << 30;
 
 /// An allocation, or a block within one.
 #[derive(Clone)]
@@ -33,13 +31,8 @@ impl Extent {
         Arc::new(Self { range: address..address + bytes, kind, allocated: host_stack, freed: None })
     }
 
-    /// Overruns are far more common than underruns, so an address counts as further from a start.
     fn distance(&self, address: u64) -> u64 {
-        self.range
-            .start
-            .saturating_sub(address)
-            .saturating_mul(8)
-            .max(address.saturating_sub(self.range.end - 1))
+        device::distance(address, self.range.start, self.range.end - self.range.start)
     }
 }
 
@@ -157,7 +150,7 @@ impl Heap {
         });
         let nearest =
             live.chain(self.freed.iter().rev()).min_by_key(|extent| extent.distance(address));
-        nearest.filter(|extent| extent.distance(address) < NEAR).cloned()
+        nearest.filter(|extent| extent.distance(address) < device::NEAR).cloned()
     }
 
     /// The part of one side of a copy that is in an allocation. Reports the rest.

@@ -78,10 +78,5 @@ pub fn overlap(first: &Range<u64>, second: &Range<u64>) -> Option<Range<u64>> {
 
 /// `write of 4 bytes`.
 pub fn deed(kind: Access, bytes: u64) -> String {
-    let verb = match kind {
-        Access::Read => "read",
-        Access::Write => "write",
-        Access::ReadWrite => "atomic update",
-    };
-    format!("{verb} of {}", listing::counted(bytes, "byte"))
+    format!("{} of {}", kind.noun(), listing::counted(bytes, "byte"))
 }

@@ -1,7 +1,7 @@
 //! Puts faults into words, and hands them to the program's runtime.
 
 use machine::gpu::{Access, DispatchId, Fault, Resume, StopReason};
-use machine::{Signal, Space};
+use machine::{Address, Signal, Space};
 use wire::{MailKind, Status};
 
 use super::Client;
@@ -13,36 +13,14 @@ impl Client {
     pub fn describe_fault(&self, fault: &Fault) -> String {
         match fault {
             Fault::Memory { address, access, bytes, .. } => {
-                let (verb, preposition) = match access {
-                    Access::Read => ("read", "from"),
-                    Access::Write => ("write", "to"),
-                    Access::ReadWrite => ("atomic update", "at"),
+                let preposition = match access {
+                    Access::Read => "from",
+                    Access::Write => "to",
+                    Access::ReadWrite => "at",
                 };
-                let place = match (address.space, self.describe_address(address.offset)) {
-                    (Space::Global, _)
-                        if self.memory.region_at(address.offset).is_some_and(|_| {
-                            self.memory
-                                .region_at(address.offset + u64::from(*bytes).max(1) - 1)
-                                .is_some()
-                        }) =>
-                    {
-                        format!("misaligned address {address}")
-                    }
-                    (Space::Global, Some(near)) => format!("unmapped address {address}, {near}"),
-                    (Space::Global, None) if address.offset < 1 << 20 => {
-                        format!("unmapped address {address}: a null pointer, or an offset from one")
-                    }
-                    (Space::Global, None) => {
-                        format!("unmapped address {address}, near no GPU allocation")
-                    }
-                    (Space::Local, _) => format!("{address}, outside the work-group's LDS"),
-                    (Space::Generic, _) => format!("{address}, which is in no address space"),
-                    _ => format!("{address}, outside the work-item's private memory"),
-                };
-                format!(
-                    "{verb} of {bytes} byte{} {preposition} {place}",
-                    if *bytes == 1 { "" } else { "s" }
-                )
+                let place = self.describe_refused(*address, *bytes);
+                let plural = if *bytes == 1 { "" } else { "s" };
+                format!("{} of {bytes} byte{plural} {preposition} {place}", access.noun())
             }
             Fault::Unlocated(_) => "invalid memory access".into(),
             Fault::BadPc => "jump to an address that holds no code".into(),
@@ -51,6 +29,30 @@ impl Client {
             Fault::Arithmetic { .. } => "arithmetic exception".into(),
             Fault::Trap(2) => "abort, or a failed assertion".into(),
             Fault::Trap(number) => format!("trap {number}"),
+        }
+    }
+
+    /// An address, with why so many bytes could not be reached there.
+    fn describe_refused(&self, address: Address, bytes: u32) -> String {
+        let first = address.offset;
+        let last = first.saturating_add(bytes.saturating_sub(1).into());
+        let is_mapped = |at| self.memory.region_at(at).is_some();
+        match address.space {
+            Space::Global if is_mapped(first) && is_mapped(last) => {
+                format!("misaligned address {address}")
+            }
+            Space::Global => match self.describe_address(first) {
+                Some(near) => format!("unmapped address {address}, {near}"),
+                None if first < 1 << 20 => {
+                    format!("unmapped address {address}: a null pointer, or an offset from one")
+                }
+                None => format!("unmapped address {address}, near no GPU allocation"),
+            },
+            Space::Local => format!("{address}, outside the work-group's LDS"),
+            Space::Generic => format!("{address}, which is in no address space"),
+            Space::PrivateLane | Space::PrivateWave => {
+                format!("{address}, outside the work-item's private memory")
+            }
         }
     }
 

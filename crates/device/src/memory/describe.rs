@@ -4,7 +4,7 @@ use super::slots::Slots;
 use super::{Memory, Region, Role};
 
 /// Further than this from every allocation, an address has nothing to do with any of them.
-const NEAR: u64 = 16 << 30;
+pub const NEAR: u64 = 16 << 30;
 
 /// A number with commas between its thousands.
 pub fn grouped(number: u64) -> String {
@@ -24,26 +24,24 @@ impl Memory {
             // The runtime's own memory, and freed memory, explain only an address right by them.
             let is_minor =
                 is_freed || matches!(region.role, Role::Runtime | Role::Device | Role::Image);
-            let distance = distance(address, start, region);
-            distance
-                < if is_minor {
-                    64 << 10
-                } else if self.arena.contains(start) {
-                    NEAR
-                } else {
-                    Slots::span(0)
-                }
+            let reach = match (is_minor, self.arena.contains(start)) {
+                (true, _) => 64 << 10,
+                (false, true) => NEAR,
+                (false, false) => Slots::span(0),
+            };
+            distance(address, start, region.bytes) < reach
         });
         let (start, region, is_freed) =
-            relevant.min_by_key(|&(start, region, _)| distance(address, start, region))?;
+            relevant.min_by_key(|&(start, region, _)| distance(address, start, region.bytes))?;
         Some(format!("{} {}", relation(address, start, region.bytes), noun(region, is_freed)))
     }
 }
 
-/// Overruns are far more common than underruns, so an address counts as further from a start.
-fn distance(address: u64, start: u64, region: &Region) -> u64 {
+/// How far an address is from an allocation, for finding the one that it has strayed from.
+/// Overruns are far more common than underruns, so it counts as further from a start.
+pub fn distance(address: u64, start: u64, bytes: u64) -> u64 {
     let before = start.saturating_sub(address).saturating_mul(8);
-    before.max(address.saturating_sub(start + region.bytes - 1))
+    before.max(address.saturating_sub(start + bytes - 1))
 }
 
 /// "8 bytes past the end of".

@@ -19,7 +19,7 @@ use wire::{ARENA_ALIGNMENT, GPU_MEMORY, Header, Located, Pool, Status};
 
 pub use arena::Arena;
 pub use capture::{Kind, Range, write_page};
-pub use describe::{grouped, relation};
+pub use describe::{NEAR, distance, grouped, relation};
 pub use extents::Extent;
 pub use process::Process;
 use slots::Slots;
