@@ -13,8 +13,9 @@ mod maps;
 mod memory;
 mod server;
 mod target;
+mod uri;
 
-pub use client::{Client, Foreign, escaped_path, read_dispatch};
+pub use client::{Client, Foreign, read_dispatch};
 pub use config::{Config, Library};
 pub use error::{Error, Result};
 pub use event::{Event, Failure};
@@ -23,3 +24,4 @@ pub use maps::{MappedFile, mapped_files};
 pub use memory::{Extent, NEAR, distance, grouped, relation};
 pub use server::Device;
 pub use target::choose_chip;
+pub use uri::escaped_path;

@@ -25,8 +25,6 @@ use wire::{Header, MailKind};
 use blocks::Blocks;
 use launching::Stage;
 use loader::Loader;
-pub use loader::escaped_path;
-pub(crate) use loader::{file_uri, memory_uri};
 use outbox::Outbox;
 pub(crate) use packet::Shape;
 pub use packet::read_dispatch;

@@ -8,10 +8,11 @@ use sim::{Actor, RuntimeEvent};
 use wire::{External, Pool, Reply, Request, Status};
 
 use super::Client;
-use super::loader::{Order, file_uri, memory_uri};
+use super::loader::Order;
 use super::queue::Queue;
 use crate::maps::{MappedFile, mapped_files};
 use crate::memory::{Process, Role};
+use crate::uri::{file_uri, memory_uri};
 use crate::{Event, Failure};
 
 const QUEUE_COUNT_LIMIT: usize = 1024;

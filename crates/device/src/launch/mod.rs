@@ -3,27 +3,31 @@
 mod argument;
 pub(crate) mod capture;
 mod element;
+mod files;
 mod format;
+mod kernel;
 pub(crate) mod npy;
 
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use codeobj::{CodeObject, Kernel};
+use codeobj::Kernel;
 use isa::Chip;
 
 pub(crate) use argument::{Argument, Buffer, Content, Data};
 use capture::Capture;
+use files::Files;
 pub(crate) use format::VERSION;
+use kernel::find_kernel;
 
-use crate::client::{Shape, file_uri, memory_uri};
+use crate::client::Shape;
 use crate::memory::grouped;
 use crate::target::Target;
+use crate::uri::{file_uri, memory_uri};
 use crate::{Config, Device, Error, Result};
 
 const TEXT_LIMIT: u64 = 16 << 20;
-const DATA_LIMIT: u64 = 16 << 30;
 const KERNARG_LIMIT: u32 = 1 << 20;
 const GROUP_LIMIT: u32 = 1024;
 /// For a kernel whose stack the compiler could not size.
@@ -45,12 +49,6 @@ pub(crate) struct Plan {
     pub capture: Option<Capture>,
 }
 
-/// Where the files that a launch file names are.
-enum Files<'a> {
-    Folder(&'a Path),
-    Memory(&'a [(&'a str, &'a [u8])]),
-}
-
 impl LaunchFile {
     /// Its name in a capture's folder, which can stand for it.
     pub(crate) const IN_CAPTURE: &str = "launch.toml";
@@ -65,7 +63,7 @@ impl LaunchFile {
     pub fn open(path: &Path, config: &Config) -> Result<Self> {
         let path = &if path.is_dir() { path.join(Self::IN_CAPTURE) } else { path.into() };
         let open = || {
-            let text = String::from_utf8(read(path, TEXT_LIMIT)?);
+            let text = String::from_utf8(files::read(path, TEXT_LIMIT)?);
             let text = text.map_err(|_| "it is not UTF-8 text; save it in that encoding")?;
             let absolute = std::path::absolute(path).map_err(|error| error.to_string())?;
             Self::new(&text, &Files::Folder(absolute.parent().unwrap_or(&absolute)), config)
@@ -148,56 +146,6 @@ impl LaunchFile {
     }
 }
 
-/// An executable has a code object for each source file, and the kernel may be in any.
-fn find_kernel<'a>(
-    file: &'a [u8],
-    name: Option<&str>,
-    chip: Option<&'static Chip>,
-) -> std::result::Result<(Target, codeobj::Embedded<'a>, Kernel), String> {
-    let objects = codeobj::embedded(file).map_err(|error| error.to_string())?;
-    if objects.is_empty() {
-        return Err("it holds no AMD GPU code".into());
-    }
-    let (target, first) = Target::choose(&objects, chip)?;
-    let mut kernels = Vec::new();
-    for object in objects.iter().filter(|object| object.target == first.target) {
-        let found =
-            CodeObject::parse(&object.bytes).and_then(|code| code.image_size().and(code.kernels()));
-        kernels.extend(
-            found.map_err(|error| error.to_string())?.into_iter().map(|kernel| (object, kernel)),
-        );
-    }
-    let exact = kernels.iter().find(|(_, kernel)| Some(kernel.name.as_str()) == name);
-    let matches = |kernel: &Kernel| name.is_none_or(|name| is_called(&kernel.name, name));
-    let matching: Vec<_> = kernels.iter().filter(|(_, kernel)| matches(kernel)).collect();
-    let list = |kernels: Vec<&(_, Kernel)>| {
-        let names: Vec<&str> =
-            kernels.iter().take(20).map(|(_, kernel)| kernel.name.as_str()).collect();
-        format!("{}{}", names.join(", "), if kernels.len() > names.len() { ", ..." } else { "" })
-    };
-    match (exact, &matching[..]) {
-        (Some((object, kernel)), _) | (_, &[(object, kernel)]) => {
-            Ok((target, (*object).clone(), kernel.clone()))
-        }
-        _ if kernels.is_empty() => Err("it has no kernel".into()),
-        (_, []) => {
-            let (name, all) = (name.unwrap_or_default(), list(kernels.iter().collect()));
-            Err(format!("it has no kernel `{name}`, only {all}"))
-        }
-        _ => Err(format!("say which `kernel` to run: {}", list(matching))),
-    }
-}
-
-/// Whether a symbol is that of the C++ function `name`, which may have namespaces.
-fn is_called(symbol: &str, name: &str) -> bool {
-    let parts: String = name.split("::").map(|part| format!("{}{part}", part.len())).collect();
-    let rest = ["_ZN", "_ZL", "_Z"]
-        .iter()
-        .find_map(|prefix| symbol.strip_prefix(prefix)?.strip_prefix(&parts));
-    // A nested name goes on until an `E`, or its template arguments.
-    rest.is_some_and(|rest| !symbol.starts_with("_ZN") || rest.starts_with(['E', 'I']))
-}
-
 fn shape(
     written: &format::Written,
     kernel: &Kernel,
@@ -228,33 +176,6 @@ fn shape(
         private_bytes: kernel.descriptor.private_bytes().saturating_add(stack),
         lds_bytes,
     })
-}
-
-impl Files<'_> {
-    fn path(&self, name: &str) -> PathBuf {
-        match self {
-            Self::Folder(folder) => folder.join(name),
-            Self::Memory(_) => Path::new(".").join(name),
-        }
-    }
-
-    fn read(&self, name: &str) -> std::result::Result<Vec<u8>, String> {
-        let Self::Memory(files) = self else { return read(&self.path(name), DATA_LIMIT) };
-        let found = files.iter().find(|(known, _)| *known == name);
-        found.map(|(_, bytes)| bytes.to_vec()).ok_or_else(|| "there is no such file".into())
-    }
-}
-
-/// Reads only a regular file: a pipe or a device might never end.
-fn read(path: &Path, limit: u64) -> std::result::Result<Vec<u8>, String> {
-    let metadata = path.metadata().map_err(|error| error.to_string())?;
-    if !metadata.is_file() {
-        return Err("it is not a regular file".into());
-    }
-    if metadata.len() > limit {
-        return Err(format!("it is larger than the limit of {} bytes", grouped(limit)));
-    }
-    std::fs::read(path).map_err(|error| error.to_string())
 }
 
 impl Plan {

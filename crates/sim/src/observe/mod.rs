@@ -3,6 +3,7 @@
 //! With no observer, nothing here costs anything. With any, waves run one instruction at a time,
 //! on one thread.
 
+mod float;
 mod nan;
 mod runtime;
 mod view;
@@ -12,7 +13,7 @@ use std::any::Any;
 
 use machine::gpu::{DispatchId, StopReason};
 
-pub use nan::Float;
+pub use float::Float;
 pub(crate) use nan::NanCatcher;
 pub use runtime::{Actor, Allocation, AllocationKind, RuntimeEvent};
 pub use view::{Step, Synchronisation, WaveView};
