@@ -1,10 +1,10 @@
 //! Executables: the code objects that the device has loaded, and their symbols.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_void};
 use std::fs::File;
 use std::io::{Read, Seek};
+use std::num::NonZeroU64;
 use std::os::fd::BorrowedFd;
 use std::ptr;
 use std::sync::Mutex;
@@ -15,8 +15,13 @@ use crate::abi::{Answer, Out, Result, status, succeeded};
 use crate::agents::Agent;
 use crate::runtime::{lock, runtime};
 
-/// A code object that is not loaded yet. The program keeps borrowed bytes until it destroys this.
-struct Reader(Cow<'static, [u8]>);
+/// A code object that is not loaded yet. Only the device reads it, so it is just an address here.
+struct Reader {
+    address: u64,
+    bytes: u64,
+    /// What the address points at, unless that is the program's own memory.
+    _contents: Vec<u8>,
+}
 
 #[derive(Default)]
 struct Executable(Mutex<Contents>);
@@ -48,14 +53,12 @@ fn text(name: *const c_char) -> Result<String> {
 
 #[unsafe(no_mangle)]
 extern "C" fn hsa_code_object_reader_create_from_memory(
-    bytes: Option<ptr::NonNull<u8>>,
-    size: usize,
+    address: Option<NonZeroU64>,
+    bytes: u64,
     out: Out<Box<Reader>>,
 ) -> Status {
     status(|| {
-        // SAFETY: the program must keep these bytes for as long as the reader.
-        let bytes = unsafe { std::slice::from_raw_parts(given(bytes)?.as_ptr(), size) };
-        out.set(Box::new(Reader(bytes.into())))
+        out.set(Box::new(Reader { address: given(address)?.get(), bytes, _contents: Vec::new() }))
     })
 }
 
@@ -64,24 +67,25 @@ extern "C" fn hsa_code_object_reader_create_from_file(fd: i32, out: Out<Box<Read
     status(|| {
         // SAFETY: the caller's descriptor stays open during the call.
         let fd = given((fd >= 0).then(|| unsafe { BorrowedFd::borrow_raw(fd) }))?;
-        let mut bytes = Vec::new();
+        let mut contents = Vec::new();
         let read = fd.try_clone_to_owned().map(File::from).and_then(|mut file| {
             file.rewind()?;
-            file.read_to_end(&mut bytes)
+            file.read_to_end(&mut contents)
         });
         given(read.ok())?;
-        out.set(Box::new(Reader(bytes.into())))
+        let (address, bytes) = (contents.as_ptr() as u64, contents.len() as u64);
+        out.set(Box::new(Reader { address, bytes, _contents: contents }))
     })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn hsa_code_object_deserialize(
-    bytes: Option<ptr::NonNull<u8>>,
-    size: usize,
+    address: Option<NonZeroU64>,
+    bytes: u64,
     _options: usize,
     out: Out<Box<Reader>>,
 ) -> Status {
-    hsa_code_object_reader_create_from_memory(bytes, size, out)
+    hsa_code_object_reader_create_from_memory(address, bytes, out)
 }
 
 export!("hsa_code_object" ["destroy" "reader_destroy"] (reader: Option<Box<Reader>>) -> Status {
@@ -121,9 +125,9 @@ export!("hsa_executable" ["agent_global_variable_define" "readonly_variable_defi
 });
 
 /// Returns the image's address.
-fn load(executable: &Executable, agent: Agent, Reader(code): &Reader) -> Result<u64> {
+fn load(executable: &Executable, agent: Agent, reader: &Reader) -> Result<u64> {
     let mut contents = lock(&executable.0);
-    let (address, bytes) = (code.as_ptr() as u64, code.len() as u64);
+    let &Reader { address, bytes, .. } = reader;
     let externals = contents.externals.clone();
     let request = Request::Load { gpu: agent.gpu()?, address, bytes, externals };
     let Reply::Loaded { image, symbols } = runtime()?.ask(request)? else {
