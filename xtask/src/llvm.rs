@@ -8,8 +8,9 @@ use std::sync::OnceLock;
 
 use isa::table::Words;
 use isa::{Chip, Generation};
+use libloading::Library;
 
-const LIBRARY: &CStr = c"libLLVM.so.22.1";
+const LIBRARY: &str = "libLLVM.so.22.1";
 
 /// On gfx12, LLVM 22 knows these only with `+real-true16`. Later compilers emit them by default.
 const ONLY_ON_HALVES: [&str; 2] = ["v_mov_b16", "v_swap_b16"];
@@ -20,25 +21,15 @@ type Initialize = unsafe extern "C" fn();
 type Create = unsafe extern "C" fn(Text, Text, Text, Pointer, c_int, Pointer, Pointer) -> Pointer;
 type Disassemble = unsafe extern "C" fn(Pointer, *const u32, u64, u64, *mut u8, usize) -> usize;
 
-fn load() -> (Create, Disassemble) {
-    use std::mem::transmute;
-    // SAFETY: the names are NUL-terminated, every pointer is checked, and the types are those that
-    // llvm-c/Target.h and llvm-c/Disassembler.h declare.
+fn load() -> Result<(Create, Disassemble), libloading::Error> {
+    // SAFETY: the types are those that llvm-c/Target.h and llvm-c/Disassembler.h declare, and the
+    // library is never unloaded.
     unsafe {
-        let library = libc::dlopen(LIBRARY.as_ptr(), libc::RTLD_LAZY);
-        assert!(!library.is_null(), "cannot load {LIBRARY:?}: install the package llvm-22");
-        let find = |name: &CStr| {
-            let symbol = libc::dlsym(library, name.as_ptr());
-            assert!(!symbol.is_null(), "{LIBRARY:?} lacks {name:?}");
-            symbol
-        };
-        transmute::<Pointer, Initialize>(find(c"LLVMInitializeAMDGPUTargetInfo"))();
-        transmute::<Pointer, Initialize>(find(c"LLVMInitializeAMDGPUTargetMC"))();
-        transmute::<Pointer, Initialize>(find(c"LLVMInitializeAMDGPUDisassembler"))();
-        (
-            transmute::<Pointer, Create>(find(c"LLVMCreateDisasmCPUFeatures")),
-            transmute::<Pointer, Disassemble>(find(c"LLVMDisasmInstruction")),
-        )
+        let library = Box::leak(Box::new(Library::new(LIBRARY)?));
+        for part in ["TargetInfo", "TargetMC", "Disassembler"] {
+            library.get::<Initialize>(format!("LLVMInitializeAMDGPU{part}"))?();
+        }
+        Ok((*library.get("LLVMCreateDisasmCPUFeatures")?, *library.get("LLVMDisasmInstruction")?))
     }
 }
 
@@ -53,7 +44,8 @@ pub struct Llvm {
 impl Llvm {
     pub fn new(chip: &Chip, wave_size: u32) -> Self {
         static FUNCTIONS: OnceLock<(Create, Disassemble)> = OnceLock::new();
-        let &(create, disassemble) = FUNCTIONS.get_or_init(load);
+        let &(create, disassemble) =
+            FUNCTIONS.get_or_init(|| load().expect("the package llvm-22 is installed"));
         let name = CString::new(chip.name).expect("a chip's name has no NUL");
         let (triple, none) = (c"amdgcn-amd-amdhsa".as_ptr(), null_mut());
         let context = |more: &str| {
