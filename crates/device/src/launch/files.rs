@@ -1,5 +1,7 @@
 //! Reads a launch file, and the files that it names.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::memory::grouped;
@@ -36,5 +38,23 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
     if metadata.len() > limit {
         return Err(format!("it is larger than the limit of {} bytes", grouped(limit)));
     }
-    std::fs::read(path).map_err(|error| error.to_string())
+    read_sized(path, metadata.len()).map_err(|error| error.to_string())
+}
+
+/// The files in `/proc` count as regular and empty, and some hold hundreds of gigabytes.
+fn read_sized(path: &Path, size: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size as usize)?;
+    File::open(path)?.take(size).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_read_no_further_than_its_size() {
+        assert_eq!(read(Path::new("/proc/self/status"), 16), Ok(Vec::new()));
+    }
 }
