@@ -5,11 +5,15 @@ use std::ffi::{CStr, CString, c_int};
 
 /// A wider field is cut to this.
 const WIDTH_LIMIT: i64 = 1 << 16;
+/// The text ends once it is this much longer than its message.
+const GROWTH_LIMIT: usize = 16 << 20;
 
 pub fn format(message: &[u8]) -> Vec<u8> {
     let (mut arguments, mut text) = (Arguments(message), Vec::new());
     let mut format = arguments.string().map_or(&[][..], CStr::to_bytes);
-    while let Some((&byte, rest)) = format.split_first() {
+    while let Some((&byte, rest)) = format.split_first()
+        && text.len() < message.len() + GROWTH_LIMIT
+    {
         format = rest;
         match byte {
             b'%' => match convert(&mut format, &mut arguments) {
@@ -134,5 +138,11 @@ mod tests {
         assert_eq!(formatted(&[string("a %1$n b"), vec![1; 8]]), "a ");
         assert_eq!(formatted(&[string("%99999999999d"), vec![0; 8]]).len(), 1 << 16);
         assert_eq!(formatted(&[b"unended!".to_vec()]), "");
+    }
+
+    #[test]
+    fn wide_fields_cannot_take_all_memory() {
+        let text = formatted(&[string(&"%65536d".repeat(1000)), vec![0; 8000]]);
+        assert!((GROWTH_LIMIT..GROWTH_LIMIT + (1 << 17)).contains(&text.len()));
     }
 }
