@@ -24,13 +24,15 @@ impl Memory {
             let limit = grouped(ROW_LIMIT);
             return Err(Failure::limit(format!("a copy has more than {limit} rows")));
         }
+        if width == 0 || height == 0 {
+            return Ok(());
+        }
         for (z, y) in (0..depth).flat_map(|z| (0..height).map(move |y| (z, y))) {
             let row = |side: &Pitched| {
                 let steps = [side.row.wrapping_mul(y.into()), side.plane.wrapping_mul(z.into())];
                 steps.into_iter().fold(side.address, u64::wrapping_add)
             };
             match &copy.from {
-                _ if width == 0 => return Ok(()),
                 Source::Memory { memory } => {
                     self.copy_row(row(&copy.to), row(memory), width, by)?
                 }
@@ -128,5 +130,28 @@ fn host_failure(what: &str) -> Failure {
     match error.raw_os_error() {
         Some(libc::EFAULT) => Failure::defect(format!("{what} reaches unmapped host memory")),
         _ => Failure::limit(format!("{what} cannot reach the program's memory: {error}")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_of_empty_planes_does_nothing() {
+        let chip = isa::Family::Gfx90a.chip();
+        let config =
+            sim::Config { chip, gpus: 1, compute_units: 1, seed: 0, threads: 1, debugger: false };
+        let mut memory = Memory::new(config, None, 1 << 40, 1 << 30).unwrap();
+        let copy = Copy {
+            to: Pitched { address: 0, row: 0, plane: 0 },
+            from: Source::Pattern { word: 0 },
+            width: 4,
+            height: 0,
+            depth: u32::MAX,
+            after: Vec::new(),
+            completion: 0,
+        };
+        assert_eq!(memory.copy(&copy, Actor::Host), Ok(()));
     }
 }
