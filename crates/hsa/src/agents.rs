@@ -24,12 +24,12 @@ impl Agent {
     }
 
     pub fn all() -> Result<impl Iterator<Item = u64>> {
-        Ok(Self::CPU.0..Self::of_gpu(runtime()?.gpus.gpus).0)
+        Ok(Self::CPU.0..Self::of_gpu(runtime()?.machine.gpus).0)
     }
 
     /// Which GPU it is, from 0.
     pub fn gpu(self) -> Result<u32> {
-        let gpus = runtime()?.gpus.gpus.into();
+        let gpus = runtime()?.machine.gpus.into();
         self.0
             .checked_sub(2)
             .filter(|&gpu| gpu < gpus)
@@ -64,13 +64,13 @@ fn standard_attribute(runtime: &Runtime, gpu: Option<u32>, which: u32, answer: A
     const IMAGES: u8 = 1 << 1;
     let is_gpu = u32::from(gpu.is_some());
     match which {
-        0 => answer.set_text(gpu.map_or("CPU", |_| &runtime.gpus.chip), 64),
+        0 => answer.set_text(gpu.map_or("CPU", |_| &runtime.machine.chip), 64),
         1 => answer.set_text(gpu.map_or("CPU", |_| "AMD"), 64),
         2 | 17 => answer.set(is_gpu), // runs kernels; device type
         3 => answer.set(1u32),        // 64-bit addresses
         4 => answer.set(1 - is_gpu),  // base profile for a GPU
         5 => answer.set(2u32),        // rounds to nearest
-        6 => answer.set(runtime.gpus.wave_size * is_gpu),
+        6 => answer.set(runtime.machine.wave_size * is_gpu),
         7 => answer.set([GROUP_ITEMS; 3]),
         8 => answer.set(u32::from(GROUP_ITEMS)),
         9 => answer.set([u32::MAX; 3]), // grid size, by dimension
@@ -95,7 +95,7 @@ fn standard_attribute(runtime: &Runtime, gpu: Option<u32>, which: u32, answer: A
 }
 
 fn amd_attribute(runtime: &Runtime, gpu: Option<u32>, which: u32, answer: Answer) -> Result {
-    let (gpus, node) = (&runtime.gpus, gpu.map_or(0, |gpu| gpu + 1));
+    let (gpus, node) = (&runtime.machine, gpu.map_or(0, |gpu| gpu + 1));
     match which {
         0xa000 => answer.set(0x7400u32), // chip id
         0xa001 => answer.set(64u32),     // cache line
@@ -155,7 +155,7 @@ extern "C" fn hsa_agent_iterate_isas(agent: Agent, visitor: Visitor, data: *mut 
 #[unsafe(no_mangle)]
 extern "C" fn hsa_isa_get_info_alt(_isa: u64, attribute: u32, answer: Answer) -> Status {
     status(|| {
-        let name = &runtime()?.gpus.isa;
+        let name = &runtime()?.machine.isa;
         match attribute {
             0 => answer.set(name.len() as u32 + 1),
             1 => answer.set_text(name, name.len() + 1),

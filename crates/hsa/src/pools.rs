@@ -58,7 +58,7 @@ extern "C" fn hsa_amd_memory_pool_get_info(pool: Pool, attribute: u32, answer: A
     status(|| {
         let on_gpu = pool.owner().gpu_or_cpu().map_err(|_| Status::INVALID_POOL)?.is_some();
         let global = pool.flags() != LDS;
-        let size = if global { wire::GPU_MEMORY } else { runtime()?.gpus.lds_bytes.into() };
+        let size = if global { wire::GPU_MEMORY } else { runtime()?.machine.lds_bytes.into() };
         match attribute {
             0 => answer.set(if global { 0u32 } else { 3 }), // segment
             1 => answer.set(pool.flags()),

@@ -26,7 +26,8 @@ static USERS: AtomicU32 = AtomicU32::new(0);
 const PREFERRED_BASE: u64 = 0x7000_0000_0000;
 
 pub struct Runtime {
-    pub gpus: Welcome,
+    /// What the device has said about its GPUs.
+    pub machine: Welcome,
     pub header: &'static Header,
     pub service: Service,
     /// Signals to reuse.
@@ -70,7 +71,7 @@ impl Runtime {
             lifeline: die_with_pipe(&path(welcome.lifeline))?,
             service: Service::default(),
             spare_signals: Mutex::default(),
-            gpus: welcome,
+            machine: welcome,
             connection,
             arena,
         })

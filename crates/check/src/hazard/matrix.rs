@@ -48,27 +48,22 @@ impl Matrix {
         };
         let result = match (family, unit) {
             (Family::Gfx950, Unit::Double) if passes == 8 => 19,
-            (_, Unit::Double) => {
-                if passes == 8 {
-                    11
-                } else {
-                    6
-                }
-            }
+            (_, Unit::Double) if passes == 8 => 11,
+            (_, Unit::Double) => 6,
             (Family::Gfx908, _) | (Family::Gfx942 | Family::Gfx950, Unit::Single) => passes + 2,
             (Family::Gfx950, Unit::Narrow) if passes > 2 => passes + 4,
             _ => passes + 3,
         };
         let [a, b, third, ..] = instruction.src;
         let is_sparse = name.starts_with("v_smfmac");
-        let (is_first, is_double) = (family == Family::Gfx908, unit == Unit::Double);
+        let (is_cdna1, is_double) = (family == Family::Gfx908, unit == Unit::Double);
         Some(Self {
             unit,
             passes,
             factors: RegisterSet::of_operands(&[a, b, third.filter(|_| is_sparse)]),
             addend: RegisterSet::of_operands(&[if is_sparse { instruction.dst } else { third }]),
             before_read: result,
-            before_write: if is_first {
+            before_write: if is_cdna1 {
                 passes - 1
             } else if is_double {
                 result.min(11)
@@ -76,8 +71,8 @@ impl Matrix {
                 result
             },
             before_memory: if is_double { 9 * passes / 4 } else { result },
-            before_factor: if is_first { 4 } else { result },
-            before_addend: if is_first { 2 } else { passes },
+            before_factor: if is_cdna1 { 4 } else { result },
+            before_addend: if is_cdna1 { 2 } else { passes },
             before_addend_is_written: match (family, unit) {
                 (Family::Gfx908, _) => passes.saturating_sub(3),
                 (_, Unit::Narrow) | (Family::Gfx90a, Unit::Single) => passes - 1,

@@ -68,15 +68,10 @@ impl Facts {
         let matrix = Matrix::of(instruction).map(Box::new);
         let class = if matrix.is_some() { Class::Other } else { class_of(instruction) };
         let early = early_operands(instruction, class, matrix.as_deref(), reads);
-        let after_exec = match () {
-            () if instruction.modifiers.dpp.is_some() => 5,
-            () => {
-                if matrix.is_some() {
-                    4
-                } else {
-                    0
-                }
-            }
+        let after_exec = match (instruction.modifiers.dpp, &matrix) {
+            (Some(_), _) => 5,
+            (None, Some(_)) => 4,
+            (None, None) => 0,
         };
         let memory = &instruction.memory;
         let has_offset_register = Register::of(memory.scalar_offset).is_some();
@@ -216,7 +211,8 @@ pub fn between(first: &Site, second: &Site) -> Option<Rule> {
         }
     };
     for early in &later.early {
-        if if early.from_vector { from_vector } else { earlier.class == Class::Scalar } {
+        let is_late = if early.from_vector { from_vector } else { earlier.class == Class::Scalar };
+        if is_late {
             apply(
                 first.writes.shared(&early.registers),
                 early.needs,

@@ -34,7 +34,7 @@ pub struct Running {
 
 impl Queue {
     pub fn new(memory: &mut Memory, id: QueueId, gpu: u32, packets: u32) -> Result<Self, Status> {
-        memory.free_bytes(gpu)?;
+        memory.check_gpu(gpu)?;
         if !packets.is_power_of_two() || packets > wire::QUEUE_LIMIT {
             return Err(Status::INVALID_ARGUMENT);
         }

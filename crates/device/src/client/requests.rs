@@ -126,7 +126,7 @@ impl Client {
         bytes: u64,
         externals: &[External],
     ) -> Result<Reply, Status> {
-        self.memory.free_bytes(gpu)?;
+        self.memory.check_gpu(gpu)?;
         if bytes > codeobj::SIZE_LIMIT {
             return Err(Status::OUT_OF_RESOURCES);
         }

@@ -97,6 +97,10 @@ impl Memory {
         })
     }
 
+    pub fn check_gpu(&self, gpu: u32) -> Result<(), Status> {
+        self.free_bytes(gpu).map(drop)
+    }
+
     pub fn free_bytes(&self, gpu: u32) -> Result<u64, Status> {
         self.used.get(gpu as usize).map(|used| GPU_MEMORY - used).ok_or(Status::INVALID_AGENT)
     }
@@ -121,7 +125,8 @@ impl Memory {
         if bytes == 0 {
             return Err(Status::INVALID_ARGUMENT);
         }
-        if bytes > if let Role::Gpu(gpu) = role { self.free_bytes(gpu)? } else { GPU_MEMORY } {
+        let room = if let Role::Gpu(gpu) = role { self.free_bytes(gpu)? } else { GPU_MEMORY };
+        if bytes > room {
             return Err(Status::OUT_OF_RESOURCES);
         }
         // A capture from a physical GPU has addresses anywhere, and the arena only holds the bytes.

@@ -254,7 +254,7 @@ impl Simulator {
             waves().flat_map(|it| members(it.live() & !it.stopped).map(|n| &it.waves[n as usize]))
         };
         let is_stepping = resumed().any(|wave| wave.control.stepping);
-        if resumed().next().is_none() && !(self.admits && self.is_flowing) {
+        if resumed().next().is_none() && !(self.allows_new_waves && self.is_flowing) {
             return Progress::Idle;
         }
         self.is_flowing = true;
@@ -314,9 +314,9 @@ impl Simulator {
             }
             Entry::Start { any } => {
                 let (mut shift, ..) = self.shift();
-                shift.admits = any;
+                shift.allows_new_waves = any;
                 shift.start_group().then_some(()).ok_or(Error::Diverged)?;
-                let is_held = !self.admits;
+                let is_held = !self.allows_new_waves;
                 self.worker
                     .groups
                     .last_mut()

@@ -28,12 +28,12 @@ impl Batch {
     }
 
     /// Takes half a fair share, of the GPU and of the groups that are left.
-    pub fn take(&mut self, dispatcher: &mut Dispatcher, admits: bool, threads: u32) {
+    pub fn take(&mut self, dispatcher: &mut Dispatcher, allows_new_waves: bool, threads: u32) {
         self.places.clear();
         self.started = 0;
         let most_groups = dispatcher.waiting() / u64::from(2 * threads);
         let mut waves_left = dispatcher.capacity() / (2 * threads);
-        while let Some(place) = dispatcher.admit(admits) {
+        while let Some(place) = dispatcher.admit(allows_new_waves) {
             waves_left = waves_left.saturating_sub(place.slots.count_ones());
             self.places.push(place);
             if waves_left == 0 || self.places.len() as u64 >= most_groups {

@@ -47,13 +47,13 @@ impl Crew {
     }
 
     pub fn run(&mut self, shift: Shift, policy: &mut Policy, budget: u64) -> Progress {
-        let Shift { worker, reach, dispatcher, admits, .. } = shift;
+        let Shift { worker, reach, dispatcher, allows_new_waves, .. } = shift;
         let (surroundings, start) = (reach.get(), worker.clock);
         self.share_out(worker);
         let threads = self.helpers.len() as u32 + 1;
         let shift_of = |worker| {
             let reach = Reach::Shared(surroundings, threads);
-            Shift { worker, reach, dispatcher, observers: None, admits }
+            Shift { worker, reach, dispatcher, observers: None, allows_new_waves }
         };
         let (called_off, budget) = (&CalledOff::default(), budget.saturating_mul(LONGER_RUN));
         let own = self.pool.in_place_scope(|scope| {

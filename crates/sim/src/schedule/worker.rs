@@ -82,7 +82,7 @@ pub(crate) struct Shift<'a> {
     pub dispatcher: &'a Mutex<Dispatcher>,
     pub observers: Option<&'a mut Observers>,
     /// Whether the user's kernels may start waves.
-    pub admits: bool,
+    pub allows_new_waves: bool,
 }
 
 fn lock(dispatcher: &Mutex<Dispatcher>) -> MutexGuard<'_, Dispatcher> {
@@ -102,11 +102,11 @@ impl Shift<'_> {
             if batch.is_used_up() {
                 let mut dispatcher = lock(self.dispatcher);
                 batch.give_back(&mut dispatcher, events);
-                batch.take(&mut dispatcher, self.admits, threads);
+                batch.take(&mut dispatcher, self.allows_new_waves, threads);
             }
             return self.worker.start_from_batch();
         }
-        let Some(mut place) = self.dispatcher().admit(self.admits) else { return false };
+        let Some(mut place) = self.dispatcher().admit(self.allows_new_waves) else { return false };
         // A replay must find the same leftovers in registers and LDS, so history has none.
         let memory = &self.reach.get().memory;
         let group =
@@ -121,7 +121,7 @@ impl Shift<'_> {
         self.worker.groups.push(group);
         self.worker.clock += 1;
         if let Reach::Sole(_, Some(recording)) = &mut self.reach {
-            recording.log(Entry::Start { any: self.admits });
+            recording.log(Entry::Start { any: self.allows_new_waves });
         }
         true
     }

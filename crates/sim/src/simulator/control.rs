@@ -50,8 +50,8 @@ impl Simulator {
     }
 
     pub fn allow_new_waves(&mut self, allowed: bool) {
-        self.is_flowing |= allowed && !self.admits;
-        self.admits = allowed;
+        self.is_flowing |= allowed && !self.allows_new_waves;
+        self.allows_new_waves = allowed;
     }
 
     /// Runs the resumed waves until each stops, waits, ends or uses up a bounded slice.

@@ -72,7 +72,8 @@ pub struct Simulator {
     crew: Option<Crew>,
     pub(crate) observers: Observers,
     events: VecDeque<Event>,
-    pub(crate) admits: bool,
+    /// Whether the user's kernels may start waves.
+    pub(crate) allows_new_waves: bool,
     pub(crate) history_budget: u64,
     pub(crate) recording: Option<Recording>,
     /// While this is there, all the state above is that of an earlier moment.
@@ -97,7 +98,7 @@ impl Simulator {
             crew: Crew::new(config.threads),
             observers: Observers::default(),
             events: VecDeque::new(),
-            admits: true,
+            allows_new_waves: true,
             history_budget: 0,
             recording: None,
             past: None,
@@ -313,7 +314,7 @@ impl Simulator {
             ),
             dispatcher: &self.dispatcher,
             observers: self.observers.active(),
-            admits: self.admits,
+            allows_new_waves: self.allows_new_waves,
         };
         (shift, &mut self.policy, self.crew.as_mut())
     }
