@@ -1,3 +1,3 @@
-//! Observers of execution: checkers and the profiler.
+//! The profiler: an observer of execution that counts, in [`profile`]. The checkers are in `check`.
 
 pub mod profile;

@@ -1,4 +1,8 @@
 //! AMD GPU code objects, and the containers that compilers put them in.
+//!
+//! - `container` finds the code objects in a file, inside a `bundle` or an `offload` binary, whose
+//!   headers `bytes` reads.
+//! - `elf` reads and loads one code object. Each kernel has a `descriptor`, and most have `metadata`.
 
 mod bundle;
 mod bytes;

@@ -2,6 +2,16 @@
 //!
 //! A [`Device`] is passive: it moves only inside [`Device::advance`]. Each process that opens the
 //! GPU becomes a [`Client`], with an address space and a simulator of its own.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `server` | the socket, and the loop over all clients |
+//! | `client` | one GPU: its requests, queues, code objects, faults and captures |
+//! | `memory` | its address space, and the copy engine |
+//! | `hostcall` | printf, assert and `malloc` for waves |
+//! | `launch` | reads and checks launch files |
+//! | `target`, `config` | which chip to simulate, and how |
+//! | `maps`, `uri` | a process's mapped files, and the names of code objects |
 
 mod client;
 mod config;

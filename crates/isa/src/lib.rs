@@ -1,4 +1,9 @@
 //! What each AMD GPU is, as data; its decoder and disassembler.
+//!
+//! - `chip` is the table of processors, and [`table`] has their encodings.
+//! - `decode` makes an `instruction`, with its `operand`s and `modifiers`. `canonical` names its
+//!   operation alike on every chip.
+//! - `effects` says what it reads, writes and waits for, and `text` writes it as LLVM does.
 
 mod canonical;
 mod chip;

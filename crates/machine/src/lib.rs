@@ -1,4 +1,7 @@
 //! The vocabulary that every layer shares: addresses, registers, lanes, waves and signals.
+//!
+//! `address`, `register`, `lanes` and `signal` are the small values. [`gpu`] has the records that
+//! every back end gives of a GPU, and [`standing`] what a wave is waiting for.
 
 mod address;
 pub mod gpu;

@@ -3,6 +3,17 @@
 //! A [`Simulator`] is all the GPUs of one process: one address space and one timeline. It is
 //! passive and does no I/O. Its user maps memory, marks code, submits dispatches, calls
 //! [`Simulator::run`] and takes [`Event`]s.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `simulator` | the interface: running, stopping, inspecting and calling |
+//! | `kernel`, `group` | how a dispatch's waves start, and their state |
+//! | `schedule` | which work-groups are resident, and which wave runs on which thread |
+//! | `execute`, `transfer` | one wave's turn, and its memory instructions; arithmetic is `alu`'s |
+//! | `memory` | the mapped ranges, scratch, and what pages held in the past |
+//! | `observe` | the [`Observer`] trait, watchpoints and the NaN catcher |
+//! | `history` | checkpoints, replay, and where a value came from |
+//! | `hang` | proofs that waves can never move again |
 
 mod error;
 mod event;

@@ -2,6 +2,9 @@
 //!
 //! This crate and `hsa` are compiled a second time, by `rustc` alone, into the library that is
 //! loaded into every program. So they have no dependencies.
+//!
+//! `message` declares the requests and replies, `codec` turns them into bytes, and `shared` lays out
+//! what both processes touch in the arena.
 
 mod codec;
 mod message;
