@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, stdin};
 use std::os::fd::AsFd;
 
-use commands::{Error, Input, Result, Session, Stream};
+use commands::{Error, Input, Result, Session, Stream, bail};
 use engine::Wake;
 
 use crate::Console;
@@ -12,6 +12,8 @@ use crate::editor::Editor;
 use crate::keys::{Decoder, Key};
 use crate::screen::Screen;
 use crate::terminal::{self, RawMode};
+
+const LONGEST_LINE: usize = 1 << 20;
 
 impl Input for Console {
     fn read_line(&self, session: &mut Session, prompt: &str) -> Result<Option<String>> {
@@ -70,6 +72,11 @@ pub fn read_plain_line(
         match next_byte()? {
             None if bytes.is_empty() => return Ok(None),
             None | Some(b'\n') => break,
+            // The rest of it must not be taken for another command.
+            Some(_) if bytes.len() == LONGEST_LINE => {
+                terminal::abandon();
+                bail!("A line of input is longer than {LONGEST_LINE} bytes.");
+            }
             Some(byte) => bytes.push(byte),
         }
     }

@@ -33,11 +33,15 @@ pub fn write(stream: Stream, text: &str) {
         Stream::Error => stderr().write_all(text.as_bytes()),
     };
     if written.is_err_and(|error| error.kind() == ErrorKind::BrokenPipe) {
-        ABANDONED.store(true, Ordering::Relaxed);
+        abandon();
     }
 }
 
-/// Whether the output's reader has gone, as after `| head`.
+pub fn abandon() {
+    ABANDONED.store(true, Ordering::Relaxed);
+}
+
+/// Whether the streams are of no more use, as after `| head`.
 pub fn is_abandoned() -> bool {
     ABANDONED.load(Ordering::Relaxed)
 }

@@ -201,14 +201,15 @@ impl Image {
 
 fn read_file(path: &Path) -> std::io::Result<Vec<u8>> {
     use std::io::Read;
+    let too_large = || Err(std::io::Error::other("it is larger than 4 GiB"));
+    if path.metadata().is_ok_and(|facts| facts.len() > FILE_LIMIT) {
+        return too_large();
+    }
     let input: Box<dyn Read> = match path.to_str() {
         Some("-") => Box::new(std::io::stdin()),
         _ => Box::new(std::fs::File::open(path)?),
     };
     let mut bytes = Vec::new();
     input.take(FILE_LIMIT + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > FILE_LIMIT {
-        return Err(std::io::Error::other("it is larger than 4 GiB"));
-    }
-    Ok(bytes)
+    if bytes.len() as u64 > FILE_LIMIT { too_large() } else { Ok(bytes) }
 }

@@ -16,6 +16,8 @@ pub struct Channel {
     input: File,
     output: File,
     received: RefCell<Vec<u8>>,
+    /// How much of that is known to hold no line end.
+    searched: Cell<usize>,
     is_closed: Cell<bool>,
     /// Console or log text that waits for the end of its line.
     unfinished: RefCell<(Stream, String)>,
@@ -28,6 +30,7 @@ impl Channel {
             input,
             output,
             received: RefCell::default(),
+            searched: Cell::new(0),
             is_closed: Cell::new(false),
             unfinished,
         }
@@ -50,6 +53,7 @@ impl Channel {
         if received.len() > LONGEST_LINE {
             self.is_closed.set(true);
             received.clear();
+            self.searched.set(0);
             bail!("An MI command is longer than {LONGEST_LINE} bytes.");
         }
         Ok(())
@@ -59,7 +63,9 @@ impl Channel {
     pub fn next_line(&self) -> Option<String> {
         let mut received = self.received.borrow_mut();
         let last = received.len().checked_sub(1).filter(|_| self.is_closed.get());
-        let end = received.iter().position(|&byte| byte == b'\n').or(last)?;
+        let start = self.searched.replace(received.len());
+        let end = (start..received.len()).find(|&index| received[index] == b'\n').or(last)?;
+        self.searched.set(0);
         let line: Vec<u8> = received.drain(..=end).collect();
         Some(String::from_utf8_lossy(&line).trim_end_matches(['\r', '\n']).into())
     }

@@ -20,7 +20,7 @@ mod variable;
 
 pub use block::{Block, Compilation, InlineFrame};
 pub use dwarf::Language;
-pub use elf::{Section, set_debug_directories};
+pub use elf::{Section, set_debug_directories, take_warnings};
 pub use error::{Error, Result};
 pub use expression::Expression;
 pub use location::{Contents, Location, Machine, Piece, Storage};

@@ -103,6 +103,7 @@ impl Engine {
         {
             self.warn(error.to_string());
         }
+        self.events.extend(symbols::take_warnings().into_iter().map(Event::Warning));
         self.events.pop_front()
     }
 

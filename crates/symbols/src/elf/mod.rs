@@ -15,7 +15,9 @@ use codeobj::{CodeObject, Kernel};
 use memchr::memmem;
 use memmap2::{Mmap, UncheckedAdvice};
 use object::read::elf::{ElfFile64, ElfSection64};
-use object::{LittleEndian, Object, ObjectKind, ObjectSection, ObjectSegment, SectionKind};
+use object::{
+    CompressionFormat, LittleEndian, Object, ObjectKind, ObjectSection, ObjectSegment, SectionKind,
+};
 
 use crate::dwarf::Dwarf;
 use crate::{Error, Result};
@@ -28,11 +30,21 @@ const EM_AMDGPU: u16 = 224;
 /// How much of a large section a search keeps in memory.
 const WINDOW: usize = 2 << 20;
 
+/// The most that a compressed section may grow to.
+const LARGEST_DECOMPRESSED: u64 = 4 << 30;
+
 /// Device, inode, size and time of last change.
 type Identity = (u64, u64, u64, i64, i64);
 
 thread_local! {
     static OPENED: RefCell<Vec<&'static File>> = const { RefCell::new(Vec::new()) };
+    static WARNINGS: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
+}
+
+/// What could not be read since the last call. Sections are read on demand, so any request may add
+/// to this.
+pub fn take_warnings() -> Vec<String> {
+    WARNINGS.take()
 }
 
 /// Its addresses are the file's own, with no bias.
@@ -65,6 +77,16 @@ pub struct Section {
     pub name: &'static str,
     pub range: Range<u64>,
     pub is_code: bool,
+}
+
+fn decompress(
+    section: &ElfSection64<'static, '_, LittleEndian>,
+) -> std::result::Result<Cow<'static, [u8]>, String> {
+    let data = section.compressed_data().map_err(|error| error.to_string())?;
+    if data.format != CompressionFormat::None && data.uncompressed_size > LARGEST_DECOMPRESSED {
+        return Err(format!("it would decompress to more than {} GiB", LARGEST_DECOMPRESSED >> 30));
+    }
+    data.decompress().map_err(|error| error.to_string())
 }
 
 impl File {
@@ -183,9 +205,15 @@ impl File {
         if let Some(&(_, bytes)) = self.sections.borrow().iter().find(|(known, _)| *known == name) {
             return bytes;
         }
-        let bytes = match self.section(name).and_then(|section| section.uncompressed_data().ok()) {
-            Some(Cow::Borrowed(bytes)) => bytes,
-            Some(Cow::Owned(bytes)) => bytes.leak(),
+        let bytes = match self.section(name).map(|section| decompress(&section)) {
+            Some(Ok(Cow::Borrowed(bytes))) => bytes,
+            Some(Ok(Cow::Owned(bytes))) => bytes.leak(),
+            Some(Err(why)) => {
+                let file = self.origin.as_ref().map_or(Path::new("GPU code"), |it| &it.path);
+                let warning = format!("Ignoring section {name} of {}: {why}.", file.display());
+                WARNINGS.with_borrow_mut(|warnings| warnings.push(warning));
+                &[]
+            }
             None => &[],
         };
         self.sections.borrow_mut().push((name, bytes));

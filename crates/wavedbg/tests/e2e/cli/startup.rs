@@ -125,3 +125,11 @@ fn gdbs_short_name_for_the_command_history_still_means_it() {
     let done = wavedbg().args(&["-batch", "-ex", "set hist size 7", "-ex", "show history size"]);
     done.finish().assert_prints(&["The size of the command history is 7."]);
 }
+
+#[test]
+fn no_part_of_an_overlong_line_is_run() {
+    let input = format!("echo {} print 1\n", " ".repeat(1 << 20));
+    let session = crate::wavedbg().args(&["-nx", "-q"]).input(&input).finish();
+    assert_eq!(session.stderr, "A line of input is longer than 1048576 bytes.\n");
+    assert!(!session.stdout.contains("$1"), "{session:#?}");
+}

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use object::{Object, ObjectSection};
 use testkit::{Build, Compiler, Finished};
 
 use super::{HOST, break_at};
@@ -109,5 +110,21 @@ fn damage_never_ends_the_session() {
         let commands = ["info functions", "info types", "print grid", "ptype geometry::Circle"];
         let running = ["break _Z7measureRKN8geometry6CircleEm", "run", "bt -full", "echo alive\\n"];
         wavedbg().batch(&damaged, &[commands, running].concat()).assert_prints(&["alive\n"]);
+    }
+}
+
+#[test]
+fn a_section_that_cannot_be_decompressed_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let program = folder.path().join("host");
+    let mut bytes = fs::read(Build::new(Compiler::Gxx, HOST).flags(&["-gz"]).compile()).unwrap();
+    let elf = object::read::elf::ElfFile64::<object::LittleEndian>::parse(&*bytes).unwrap();
+    let (header, _) = elf.section_by_name(".debug_info").unwrap().file_range().unwrap();
+    for (size, why) in [(1u64 << 40, "it would decompress to more than 4 GiB"), (1 << 26, "size")] {
+        bytes[header as usize + 8..][..8].copy_from_slice(&size.to_le_bytes());
+        fs::write(&program, &bytes).unwrap();
+        let stderr = wavedbg().batch(&program, &["list main"]).stderr;
+        let warning = format!("Ignoring section .debug_info of {}: ", program.display());
+        assert!(stderr.contains(&warning) && stderr.contains(why), "{stderr}");
     }
 }
