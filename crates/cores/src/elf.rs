@@ -6,6 +6,8 @@ use std::path::Path;
 
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 
+use crate::reason;
+
 /// 64-bit and little-endian.
 const MAGIC: [u8; 7] = *b"\x7fELF\x02\x01\x01";
 const CORE: u16 = 4;
@@ -94,18 +96,15 @@ pub struct Part {
 
 impl Part {
     pub fn open(path: &Path) -> Result<Self, String> {
-        let text = |error: std::io::Error| {
-            error.to_string().split(" (os error").next().unwrap_or_default().to_owned()
-        };
-        let file = kfd::open_regular(path).map_err(text)?;
-        let length = file.metadata().map_err(text)?.len();
+        let file = kfd::open_regular(path).map_err(reason)?;
+        let length = file.metadata().map_err(reason)?.len();
         let header = header_of(&file).ok_or("it is not a core dump")?;
         if ![X86_64, AMDGPU].contains(&header.machine) {
             return Err("it is the core of neither an x86-64 program nor an AMD GPU".into());
         }
         let read = |offset: u64, bytes: u64| {
             let mut part = vec![0; bytes.min(length.saturating_sub(offset)) as usize];
-            file.read_exact_at(&mut part, offset).map(|()| part).map_err(text)
+            file.read_exact_at(&mut part, offset).map(|()| part).map_err(reason)
         };
         let count = match header.segments {
             TOO_MANY => {

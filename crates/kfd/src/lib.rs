@@ -11,14 +11,16 @@ mod maps;
 mod record;
 mod save;
 mod snapshot;
+mod uri;
 
-pub use code::{CodeEntry, CodeList, Uri, open_regular};
+pub use code::{CodeEntry, CodeList};
 pub use control::{Control, Trap};
 pub use load::{QueueState, Saved};
 pub use maps::{Mapping, mappings};
 pub use record::Record;
 pub use save::{Area, Waves};
 pub use snapshot::{AgentEntry, QueueEntry, Runtime, Snapshot};
+pub use uri::{Uri, open_regular};
 
 use isa::Chip;
 use machine::Architecture;

@@ -163,7 +163,7 @@ impl Image {
 
     fn position_at(&self, address: u64) -> Option<Position> {
         let line = self.program.line_at(address).filter(|line| line.line != 0)?;
-        Some(Position { file: line.file, line: line.line })
+        Some(line.position())
     }
 
     /// The instructions that start in `range`, which starts with one.

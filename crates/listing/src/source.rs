@@ -45,7 +45,7 @@ fn lines(file: &SourceFile) -> Vec<String> {
 pub fn user_position(program: &Program, pc: u64, calls: &[u64]) -> Option<Position> {
     let pcs = [pc].into_iter().chain(calls.iter().map(|address| address.wrapping_sub(4)));
     let positions = pcs.flat_map(|pc| {
-        let line = program.line_at(pc).map(|line| Position { file: line.file, line: line.line });
+        let line = program.line_at(pc).map(|line| line.position());
         line.into_iter().chain(program.frames_at(pc).into_iter().filter_map(|frame| frame.position))
     });
     let mut positions = positions.filter(|position| position.line != 0).peekable();

@@ -31,7 +31,7 @@ pub use source::{Line, Position, SourceFile};
 pub use spec::{LineOffset, Spec};
 pub use symbol::{Class, Symbol};
 pub use types::{
-    Access, Array, Base, BaseOffset, Bits, Enum, Enumerator, Field, FloatFormat, Kind, Members,
-    Method, NestedType, Qualifiers, Record, RecordKind, Signature, StaticField, TemplateArgument,
-    Type,
+    Access, Array, Base, BaseOffset, Bits, DataMember, Enum, Enumerator, Field, FloatFormat, Kind,
+    Members, Method, NestedType, Qualifiers, Record, RecordKind, Signature, StaticField,
+    TemplateArgument, Type,
 };

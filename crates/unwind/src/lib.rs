@@ -48,15 +48,6 @@ impl Unwinder {
         let analysed = self.analyses.unwind(module, frame);
         analysed.or_else(|error| self.tables.unwind(module, frame).unwrap_or(Err(error)))
     }
-
-    /// Unwinds by call frame information alone. `None` if there is none for the frame.
-    pub fn unwind_by_table(
-        &mut self,
-        program: &Program,
-        frame: &mut dyn Machine,
-    ) -> Option<Result<Unwound>> {
-        self.tables.unwind(program.module_at(frame.lookup_pc())?, frame)
-    }
 }
 
 impl Unwound {

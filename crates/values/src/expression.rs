@@ -1,6 +1,6 @@
 //! A parsed expression, which can be evaluated any number of times.
 
-use symbols::{Block, Language, Scope, Type};
+use symbols::{Block, Scope, Type};
 
 use crate::evaluate::Evaluator;
 use crate::parse::{Node, Parser};
@@ -53,7 +53,7 @@ impl Expression {
         }
         let mut parser = Parser::new(cx, text, scope.clone(), until);
         let (root, left) = parser.whole()?;
-        let is_cpp = matches!(parser.language, Language::Cpp | Language::Hip);
+        let is_cpp = parser.language.is_cpp();
         let Parser { scope, block, uses_registers, has_effects, .. } = parser;
         Ok((
             Self { root, scope, is_cpp, block, uses_registers, has_effects },

@@ -128,7 +128,7 @@ impl RegisterView {
     }
 }
 
-pub fn register_type(architecture: Architecture, register: Register) -> Type {
+fn register_type(architecture: Architecture, register: Register) -> Type {
     let builtin = match register {
         Register::Pc => Builtin::CodePointer,
         Register::Vector(_) | Register::Accumulator(_) => {

@@ -1,6 +1,6 @@
 //! The parts into which a value opens.
 
-use symbols::{Access, Base, Field, Kind, Language, RecordKind, StaticField, Type};
+use symbols::{Access, Base, DataMember, Field, Kind, Language, RecordKind, StaticField, Type};
 use values::{Context, Result, Value, classify, type_name};
 
 #[derive(Clone)]
@@ -25,14 +25,13 @@ impl Parts {
         let ty = classify::referent(ty);
         let record = cx.program().complete(classify::pointee(ty).unwrap_or(ty));
         if let Some(members) = record.members() {
-            let mut data: Vec<Part> = members.fields.iter().cloned().map(Part::Field).collect();
-            for field in members.statics.iter().rev().cloned() {
-                data.insert(
-                    field.position.min(data.len()),
-                    Part::Static { class: record.clone(), field },
-                );
-            }
-            data.retain(|part| !matches!(part, Part::Field(field) if field.is_artificial));
+            let data = members.data().into_iter().filter_map(|member| match member {
+                DataMember::Field(field) if field.is_artificial => None,
+                DataMember::Field(field) => Some(Part::Field(field.clone())),
+                DataMember::Static(field) => {
+                    Some(Part::Static { class: record.clone(), field: field.clone() })
+                }
+            });
             return Self::Listed(
                 members.bases.iter().cloned().map(Part::Base).chain(data).collect(),
             );

@@ -3,26 +3,12 @@
 use gimli::constants;
 
 use super::Program;
-use crate::dwarf::{Die, Pattern, Unit};
-use crate::{Block, Class, ElfSymbol, Kind, Method, Module, Symbol, Type, names};
+use super::scope::{Scope, import_target, with_imports};
+use crate::dwarf::{Die, Pattern};
+use crate::{Class, ElfSymbol, Kind, Module, Symbol, Type, names};
 
 /// Aliases, base classes and directives can form cycles.
 const DEEPEST_DETOUR: u32 = 6;
-const MOST_NAMESPACES: usize = 64;
-
-/// Where a name is looked up from. The default is nowhere in particular.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Scope {
-    pub block: Option<Block>,
-    /// Searched before the other modules, and its kind (host or GPU) before the other kind.
-    pub module: Option<Module>,
-}
-
-impl From<Block> for Scope {
-    fn from(block: Block) -> Self {
-        Self { module: Some(block.module().clone()), block: Some(block) }
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Domain {
@@ -68,69 +54,6 @@ struct Search<'a> {
     scope: &'a Scope,
     domain: Domain,
     depth: u32,
-}
-
-impl Scope {
-    fn unit(&self) -> Option<(&Module, &'static Unit)> {
-        self.block.as_ref().map(|block| (block.module(), block.die().unit))
-    }
-
-    /// The prefixes that a name may have here, the nearest first: enclosing classes and namespaces,
-    /// each followed by the namespaces that it imports.
-    fn prefixes(&self) -> Vec<String> {
-        let Some(block) = self.block.as_ref().filter(|block| block.language().is_cpp()) else {
-            return vec![String::new()];
-        };
-        let mut prefixes = Vec::new();
-        let directives = block.outward().flat_map(|block| block.declarations().iter().copied());
-        let mut local = Some(directives.filter(|die| die.tag == constants::DW_TAG_imported_module));
-        // A lambda or local class sees what the function around it sees.
-        let function = block.function_block().die();
-        let owners = std::iter::successors(Some(function), |die| die.declaring_scope()).take(16);
-        for function in owners.filter(|die| die.is_function()) {
-            let path = function.scope_names();
-            prefixes.extend((1..=path.len()).rev().map(|length| path[..length].join("::") + "::"));
-        }
-        prefixes.push(String::new());
-        let mut all = Vec::new();
-        for prefix in prefixes {
-            all.push(prefix.clone());
-            let nearest = local.take().into_iter().flatten().filter_map(imported_prefix);
-            all.extend(nearest.chain(imports(function.unit, &prefix)));
-        }
-        with_imports(function.unit, all)
-    }
-}
-
-fn imported_prefix(directive: Die) -> Option<String> {
-    Some(import_target(directive)?.qualified_name()? + "::")
-}
-
-fn import_target(die: Die) -> Option<Die> {
-    let chain = std::iter::successors(Some(die), |die| die.reference(constants::DW_AT_import));
-    chain.take(8).last().filter(|target| !target.has(constants::DW_AT_import))
-}
-
-/// The namespaces that the one with this prefix imports.
-fn imports(unit: &'static Unit, prefix: &str) -> Vec<String> {
-    let stands_in = |directive: &Die| {
-        let parent = directive.parent().and_then(Die::qualified_name);
-        parent.as_deref() == prefix.strip_suffix("::")
-    };
-    unit.using_directives().filter(stands_in).filter_map(imported_prefix).collect()
-}
-
-/// The prefixes, once each, followed by all that they import.
-fn with_imports(unit: &'static Unit, mut pending: Vec<String>) -> Vec<String> {
-    let mut all = Vec::new();
-    while !pending.is_empty() && all.len() < MOST_NAMESPACES {
-        let prefix = pending.remove(0);
-        if !all.contains(&prefix) {
-            pending.extend(imports(unit, &prefix));
-            all.push(prefix);
-        }
-    }
-    all
 }
 
 impl Search<'_> {
@@ -406,20 +329,6 @@ impl Program {
         if symbol.die().is_record() { self.complete(&symbol.ty()) } else { symbol.ty() }
     }
 
-    /// A closure's class has no name, so its method is known by the type of its `this`.
-    fn lambda_code(&self, class: &Type, method: &Method, scope: &Scope) -> Option<u64> {
-        let (module, pattern) = (scope.module.as_ref()?, Pattern::new(&method.name, true));
-        let is_it = |function: &Symbol| match function.ty().kind() {
-            Kind::Function(signature) => {
-                signature.parameters.first().and_then(|this| this.strip().target()) == Some(class)
-            }
-            _ => false,
-        };
-        let named = module.named(pattern.key()).filter(|die| die.is_function());
-        let functions = named.map(|die| Symbol::new(module, die, None));
-        Some(functions.filter(is_it).find_map(|function| function.address())?.offset)
-    }
-
     /// `'file.c'::name`.
     pub fn lookup_in_file(&self, file: &str, name: &str) -> Option<Symbol> {
         let pattern = Pattern::new(name, false);
@@ -474,30 +383,6 @@ impl Program {
         exact(name)
             .or_else(|| modules.iter().find_map(demangled))
             .or_else(|| self.modules.first()?.elf_symbol(&format!("{name}@plt")))
-    }
-
-    /// The address of a method of `class`, unless it was always inlined or never used.
-    pub fn method_code(&self, class: &Type, method: &Method, scope: &Scope) -> Option<u64> {
-        let linked = method.linkage_name.as_deref().and_then(|name| {
-            // gcc declares constructors and destructors under names that no code has.
-            self.lookup_elf(name, scope)
-                .or_else(|| self.lookup_elf(&names::demangle_function(name)?, scope))
-        });
-        linked.map(|symbol| symbol.address).or_else(|| {
-            let Some(class_name) = class.strip().name() else {
-                return self.lambda_code(class, method, scope);
-            };
-            let name = format!("::{class_name}::{}", method.name);
-            let declared = |ty: &Type| match ty.kind() {
-                Kind::Function(signature) => signature.parameters[signature.artificial..].to_vec(),
-                _ => Vec::new(),
-            };
-            let is_it = |function: &Symbol| {
-                declared(&function.ty()) == declared(&method.ty)
-                    && function.full_name().ends_with("const") == method.is_const
-            };
-            Some(self.overloads(&name, scope).into_iter().find(is_it)?.address()?.offset)
-        })
     }
 
     /// As [`Type::strip`], but an incomplete record's definition is sought in all modules.

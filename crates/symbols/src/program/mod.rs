@@ -2,13 +2,15 @@
 
 mod catalog;
 mod lookup;
+mod methods;
 mod resolve;
+mod scope;
 
 use std::ops::Range;
 
 use crate::{Block, ElfSymbol, InlineFrame, Line, Module, Symbol};
-pub use lookup::Scope;
 pub use resolve::Site;
+pub use scope::Scope;
 
 /// The modules of one process, in the order in which they were added.
 #[derive(Clone, Default)]

@@ -10,8 +10,8 @@ use machine::Space;
 
 pub(crate) use record::set_loaded_files;
 pub use record::{
-    Access, Base, BaseOffset, Bits, Field, Members, Method, NestedType, Record, RecordKind,
-    StaticField, TemplateArgument,
+    Access, Base, BaseOffset, Bits, DataMember, Field, Members, Method, NestedType, Record,
+    RecordKind, StaticField, TemplateArgument,
 };
 
 /// A cheap handle to a type.

@@ -61,6 +61,11 @@ pub struct Members {
     pub passed_by_reference: Option<bool>,
 }
 
+pub enum DataMember<'a> {
+    Field(&'a Field),
+    Static(&'a StaticField),
+}
+
 #[derive(Clone)]
 pub struct Base {
     pub ty: Type,
@@ -139,6 +144,17 @@ pub struct TemplateArgument {
     pub ty: Type,
     /// The bytes of a value argument; `None` for a type argument.
     pub value: Option<Vec<u8>>,
+}
+
+impl Members {
+    /// The fields and the static members together, in the order of declaration.
+    pub fn data(&self) -> Vec<DataMember<'_>> {
+        let statics = self.statics.iter().map(|field| (field.position, DataMember::Static(field)));
+        let fields = self.fields.iter().map(DataMember::Field).enumerate();
+        let mut all: Vec<_> = statics.chain(fields).collect();
+        all.sort_by_key(|(position, _)| *position);
+        all.into_iter().map(|(_, member)| member).collect()
+    }
 }
 
 impl Field {

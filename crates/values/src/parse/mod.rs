@@ -100,7 +100,7 @@ impl<'a> Parser<'a> {
             Some(module) if !is_own_scope => module.is_gpu(),
             _ => cx.architecture() != machine::Architecture::X86_64,
         };
-        let is_cpp = matches!(language, Language::Cpp | Language::Hip);
+        let is_cpp = language.is_cpp();
         let lexer = Lexer { radix: cx.state().input_radix, is_cpp };
         let at = text.len() - text.trim_start().len();
         Self {

@@ -1,27 +1,11 @@
 //! Arrays and records.
 
-use symbols::{Array, Base, BaseOffset, Field, Kind, Members, RecordKind, StaticField, Type};
+use symbols::{Array, Base, BaseOffset, DataMember, Field, Kind, RecordKind, StaticField, Type};
 
 use super::{Format, Spelling, Writer};
 use crate::Value;
 use crate::classify::{element_of, is_integer, is_record, spelling};
 use crate::error::{Error, Result};
-
-/// A data member, in the order of declaration.
-pub(super) enum DataMember<'a> {
-    Field(&'a Field),
-    Static(&'a StaticField),
-}
-
-pub(super) fn data_members(members: &Members) -> Vec<DataMember<'_>> {
-    let fields =
-        members.fields.iter().enumerate().map(|(at, field)| (at, 1, DataMember::Field(field)));
-    let statics =
-        members.statics.iter().map(|field| (field.position, 0, DataMember::Static(field)));
-    let mut all: Vec<_> = fields.chain(statics).collect();
-    all.sort_by_key(|member| (member.0, member.1));
-    all.into_iter().map(|member| member.2).collect()
-}
 
 impl Writer<'_> {
     /// How elements of this type spell a string, if they are to be shown as one.
@@ -145,7 +129,7 @@ impl Writer<'_> {
         for base in &members.bases {
             self.base(value, base, depth + 1, shared)?;
         }
-        let mut data = data_members(members);
+        let mut data = members.data();
         if data.is_empty() {
             self.put("<No data fields>}");
             return Ok(());

@@ -1,8 +1,9 @@
 //! The body of a struct, class or union, as `ptype` and `ptype/o` show it.
 
-use symbols::{Access, BaseOffset, Field, Kind, Members, Method, NestedType, RecordKind, Type};
+use symbols::{
+    Access, BaseOffset, DataMember, Field, Kind, Members, Method, NestedType, RecordKind, Type,
+};
 
-use super::aggregate::{DataMember, data_members};
 use super::types::{Describer, Detail};
 use crate::classify::{as_function, constructor_name};
 use crate::registers;
@@ -142,7 +143,7 @@ impl Body<'_> {
 
     fn contents(&mut self) {
         let (members, options) = (self.members, self.describer.options);
-        let data = data_members(members);
+        let data = members.data();
         let has_members =
             !data.is_empty() || !members.bases.is_empty() || !members.methods.is_empty();
         if !has_members && !members.nested.iter().any(|nested| is_typedef(&nested)) {

@@ -11,7 +11,7 @@ mod text;
 mod types;
 
 use machine::Address;
-use symbols::{Kind, Language, Type};
+use symbols::{Kind, Type};
 
 pub use options::{Format, PrintOptions};
 pub use printf::printf;
@@ -178,9 +178,5 @@ impl<'a> Writer<'a> {
             target if depth == 0 && !self.options.summary => self.value(&target?, depth),
             target => self.inner(target, depth),
         }
-    }
-
-    fn is_cpp(&mut self) -> bool {
-        matches!(self.cx.language(), Language::Cpp | Language::Hip)
     }
 }

@@ -170,7 +170,7 @@ impl Writer<'_> {
         }
         let padded = format!("{digits:0>0$}", digits.len().next_multiple_of(4));
         let nibbles: Vec<_> = (0..padded.len()).step_by(4).map(|at| &padded[at..at + 4]).collect();
-        nibbles.join(if self.is_cpp() { "'" } else { " " })
+        nibbles.join(if self.cx.language().is_cpp() { "'" } else { " " })
     }
 
     pub(super) fn pointer(&mut self, target: &Type, address: Address) -> Result<()> {

@@ -77,7 +77,7 @@ impl Debugger for RefCell<&mut dyn Context> {
 
 impl Describer<'_> {
     fn new(language: Language, options: TypeOptions) -> Self {
-        let is_cpp = matches!(language, Language::Cpp | Language::Hip);
+        let is_cpp = language.is_cpp();
         Self { debugger: None, is_cpp, options, level: 0, offset: 0, aliases: Vec::new() }
     }
 }
