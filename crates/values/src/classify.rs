@@ -1,14 +1,15 @@
 //! Questions about types that arithmetic, calls and printing share.
 
 use machine::Space;
-use symbols::{Array, BaseOffset, Field, FloatFormat, Kind, Method, Signature, Type};
+use symbols::{Array, BaseOffset, Field, FloatFormat, Kind, Members, Method, Signature, Type};
 
 use crate::Builtin;
 use crate::float::Layout;
+use crate::hierarchy::{with_bases, with_parts};
 use crate::print::Spelling;
 use crate::value::{Item, find_member};
 
-/// How deep any walk over members and bases goes, since broken debug information can be circular.
+/// How far a chain of members, bases or pointers is followed, since it can be circular.
 pub const MAX_NESTING: usize = 64;
 
 /// The classes in which HIP wraps its narrow floating-point numbers.
@@ -113,7 +114,7 @@ pub fn pointee(ty: &Type) -> Option<&Type> {
 }
 
 /// The address space of a pointer or reference.
-pub fn space_of(ty: &Type) -> Option<Space> {
+pub(crate) fn space_of(ty: &Type) -> Option<Space> {
     match ty.strip().kind() {
         Kind::Pointer { space, .. } | Kind::Reference { space, .. } => Some(*space),
         _ => None,
@@ -132,7 +133,7 @@ pub fn as_vector(ty: &Type) -> Option<&Array> {
 }
 
 /// The type of an array's elements. Those of a vector are numbers, never characters.
-pub fn element_of(array: &Array) -> Type {
+pub(crate) fn element_of(array: &Array) -> Type {
     match array.element.strip().kind() {
         Kind::Char { signed } if array.is_vector => Type::int(
             array.element.strip().name().unwrap_or_default(),
@@ -170,21 +171,14 @@ pub(crate) fn spelling(mut ty: &Type) -> Option<Spelling> {
     }
 }
 
-/// Whether the class or one of its bases passes `test`.
-fn any_class(ty: &Type, depth: usize, test: &dyn Fn(&Type, usize) -> bool) -> bool {
-    ty.members().filter(|_| depth < MAX_NESTING).is_some_and(|members| {
-        test(ty, depth) || members.bases.iter().any(|base| any_class(&base.ty, depth + 1, test))
-    })
-}
-
 /// Whether its objects start with a vtable pointer.
 pub fn has_vtable(ty: &Type) -> bool {
-    any_class(ty, 0, &|class, _| {
-        class.members().is_some_and(|members| {
-            members.methods.iter().any(|method| method.is_virtual)
-                || members.bases.iter().any(|base| matches!(base.offset, BaseOffset::Virtual(_)))
-        })
-    })
+    with_bases(ty).any(|(_, members)| declares_virtual(members))
+}
+
+fn declares_virtual(members: &Members) -> bool {
+    members.methods.iter().any(|method| method.is_virtual)
+        || members.bases.iter().any(|base| matches!(base.offset, BaseOffset::Virtual(_)))
 }
 
 /// The name of a class without its scope and template arguments, which its constructors have.
@@ -211,22 +205,26 @@ pub(crate) fn is_copy_constructor(class: &Type, method: &Method) -> bool {
 /// Whether calls pass and return it through a hidden pointer, because copying it runs code.
 pub fn is_passed_by_reference(ty: &Type) -> bool {
     let known = ty.members().and_then(|members| members.passed_by_reference);
-    known.unwrap_or_else(|| has_vtable(ty) || any_class(ty, 0, &copying_runs_code))
+    known.unwrap_or_else(|| {
+        let mut classes = with_parts(ty, |members| {
+            members.fields.iter().map(|field| innermost_element(&field.ty)).collect()
+        });
+        classes.any(|(class, members)| copying_runs_code(class, members))
+    })
 }
 
-fn copying_runs_code(class: &Type, depth: usize) -> bool {
+fn innermost_element(mut ty: &Type) -> &Type {
+    while let Some(array) = as_array(ty) {
+        ty = &array.element;
+    }
+    ty
+}
+
+/// Leaving aside its bases and its fields.
+fn copying_runs_code(class: &Type, members: &Members) -> bool {
     let is_special = |method: &Method| {
         !method.is_artificial
             && (method.name.starts_with('~') || is_copy_constructor(class, method))
     };
-    let is_special_field = |mut ty: &Type| {
-        while let Some(array) = as_array(ty) {
-            ty = &array.element;
-        }
-        has_vtable(ty) || any_class(ty, depth + 1, &copying_runs_code)
-    };
-    class.members().is_some_and(|members| {
-        members.methods.iter().any(is_special)
-            || members.fields.iter().any(|field| is_special_field(&field.ty))
-    })
+    declares_virtual(members) || members.methods.iter().any(is_special)
 }

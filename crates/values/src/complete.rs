@@ -1,8 +1,9 @@
 //! Completes the name at the end of an unfinished expression.
 
-use symbols::{Language, Type};
+use symbols::{Language, Members, Type};
 
-use crate::classify::{MAX_NESTING, constructor_name, referent};
+use crate::classify::{constructor_name, pointee, referent};
+use crate::hierarchy::with_parts;
 use crate::thread::HipVariable;
 use crate::{Context, Expression, RegisterView, convenience_variables};
 
@@ -57,24 +58,27 @@ fn members(cx: &mut dyn Context, object: &str) -> Vec<String> {
     let mut names = Vec::new();
     if let Ok(ty) = Expression::parse(cx, object).and_then(|object| object.evaluate_type(cx)) {
         let mut ty = referent(&ty);
-        while let Some(target) = crate::classify::pointee(ty) {
+        while let Some(target) = pointee(ty) {
             ty = target;
         }
-        collect_members(&cx.program().complete(ty), 0, &mut names);
+        collect_members(&cx.program().complete(ty), &mut names);
     }
     names
 }
 
-fn collect_members(class: &Type, depth: usize, names: &mut Vec<String>) {
-    let Some(members) = class.members().filter(|_| depth < MAX_NESTING) else { return };
-    for field in members.fields.iter().filter(|field| !field.is_artificial) {
-        match field.name.as_str() {
-            "" => collect_members(&field.ty, depth + 1, names),
-            name => names.push(name.into()),
-        }
+fn collect_members(class: &Type, names: &mut Vec<String>) {
+    for (class, members) in with_parts(class, anonymous_members) {
+        let fields = members.fields.iter().filter(|field| !field.is_artificial);
+        names.extend(fields.map(|field| field.name.clone()).filter(|name| !name.is_empty()));
+        names.extend(members.statics.iter().map(|field| field.name.clone()));
+        let methods =
+            members.methods.iter().filter(|method| method.name != constructor_name(class));
+        names.extend(methods.map(|method| method.name.clone()));
     }
-    names.extend(members.statics.iter().map(|field| field.name.clone()));
-    let methods = members.methods.iter().filter(|method| method.name != constructor_name(class));
-    names.extend(methods.map(|method| method.name.clone()));
-    members.bases.iter().for_each(|base| collect_members(&base.ty, depth + 1, names));
+}
+
+fn anonymous_members(members: &Members) -> Vec<&Type> {
+    let anonymous =
+        members.fields.iter().filter(|field| field.name.is_empty() && !field.is_artificial);
+    anonymous.map(|field| &field.ty).collect()
 }

@@ -13,6 +13,7 @@ mod error;
 mod evaluate;
 mod expression;
 mod float;
+mod hierarchy;
 mod parse;
 mod print;
 mod registers;

@@ -7,6 +7,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use machine::Space;
+use rustc_hash::FxHashSet;
 
 pub(crate) use record::set_loaded_files;
 pub use record::{
@@ -255,25 +256,27 @@ impl Type {
     }
 
     pub fn alignment(&self) -> u64 {
-        self.alignment_within(32)
-    }
-
-    fn alignment_within(&self, depth: u32) -> u64 {
-        let of = |ty: &Type| depth.checked_sub(1).map_or(1, |depth| ty.alignment_within(depth));
-        let natural = || match self.kind() {
-            Kind::Typedef(target) | Kind::Qualified { target, .. } | Kind::Complex(target) => {
-                of(target)
+        let (mut pending, mut seen, mut largest) = (vec![self], FxHashSet::default(), 1);
+        while let Some(ty) = pending.pop() {
+            match (ty.0.alignment, ty.kind()) {
+                // In broken debug information, a record can hold itself.
+                _ if !seen.insert(ty.identity()) => {}
+                (Some(stated), _) => largest = largest.max(stated),
+                (
+                    _,
+                    Kind::Typedef(target) | Kind::Qualified { target, .. } | Kind::Complex(target),
+                ) => pending.push(target),
+                (_, Kind::Array(array)) if !array.is_vector => pending.push(&array.element),
+                (_, Kind::MemberPointer { .. }) => largest = largest.max(8),
+                (_, Kind::Record(record)) => {
+                    let members = record.members();
+                    pending.extend(members.bases.iter().map(|base| &base.ty));
+                    pending.extend(members.fields.iter().map(|field| &field.ty));
+                }
+                _ => largest = largest.max(ty.0.size.checked_next_power_of_two().unwrap_or(1)),
             }
-            Kind::Array(array) if !array.is_vector => of(&array.element),
-            Kind::MemberPointer { .. } => 8,
-            Kind::Record(record) => {
-                let members = record.members();
-                let bases = members.bases.iter().map(|base| &base.ty);
-                bases.chain(members.fields.iter().map(|field| &field.ty)).map(of).fold(1, u64::max)
-            }
-            _ => self.0.size.checked_next_power_of_two().unwrap_or(1),
-        };
-        self.0.alignment.unwrap_or_else(natural).max(1)
+        }
+        largest
     }
 
     /// The outermost qualifiers, not looking through typedefs.

@@ -5,24 +5,23 @@ use symbols::{Kind, Symbol, Type};
 
 use super::{Evaluator, untyped_function};
 use crate::call::{self, Candidate};
-use crate::classify::{MAX_NESTING, as_function, float_layout, is_integer, is_record, pointee};
+use crate::classify::{as_function, float_layout, is_integer, is_record, pointee};
 use crate::error::{Result, fail};
+use crate::hierarchy::with_bases;
 use crate::parse::Node;
 use crate::value::{Item, find_member};
 use crate::{Value, convenience, registers};
 
 /// The namespaces in which an argument of this type makes a function's name be looked up too.
-fn namespaces_of(ty: &Type, depth: usize, found: &mut Vec<String>) {
-    let ty = ty.strip();
-    if depth == MAX_NESTING {
-        return;
-    } else if let Some(target) = ty.target().filter(|_| ty.name().is_none()) {
-        return namespaces_of(target, depth + 1, found);
+fn namespaces_of(ty: &Type, found: &mut Vec<String>) {
+    let mut ty = ty.strip();
+    while let Some(target) = ty.target().filter(|_| ty.name().is_none()) {
+        ty = target.strip();
     }
-    let name = ty.name().unwrap_or_default().split('<').next().unwrap_or_default();
-    found.extend(name.rmatch_indices("::").map(|(at, _)| name[..at].to_owned()));
-    for base in ty.members().iter().flat_map(|members| &members.bases) {
-        namespaces_of(&base.ty, depth + 1, found);
+    let bases = with_bases(ty).skip(1).map(|(base, _)| base);
+    for ty in [ty].into_iter().chain(bases) {
+        let name = ty.name().unwrap_or_default().split('<').next().unwrap_or_default();
+        found.extend(name.rmatch_indices("::").map(|(at, _)| name[..at].to_owned()));
     }
 }
 
@@ -114,7 +113,7 @@ impl Evaluator<'_> {
     fn functions(&mut self, name: &str, arguments: &[Value]) -> Vec<Symbol> {
         let mut namespaces = Vec::new();
         for argument in arguments.iter().filter(|_| !name.contains("::")) {
-            namespaces_of(argument.ty(), 0, &mut namespaces);
+            namespaces_of(argument.ty(), &mut namespaces);
         }
         let qualified = namespaces.iter().map(|namespace| format!("::{namespace}::{name}"));
         let names = [name.to_owned()].into_iter().chain(qualified);

@@ -4,8 +4,9 @@ use symbols::{Class, ElfSymbol, Kind, Language, Qualifiers, Scope, Symbol, Type}
 
 use super::lexer::{Token, template_arguments_length};
 use super::{Node, Parser};
-use crate::classify::{MAX_NESTING, as_function, is_void, pointee};
+use crate::classify::{as_function, is_void, pointee};
 use crate::error::{Error, Result, fail};
+use crate::hierarchy::with_bases;
 use crate::thread::HipVariable;
 use crate::value::find_member;
 use crate::{Builtin, Value};
@@ -17,14 +18,15 @@ enum Container {
     Type(Type),
 }
 
-fn nested_type(class: &Type, name: &str, depth: usize) -> Option<Type> {
-    let members = class.members().filter(|_| depth < MAX_NESTING)?;
-    let own = members.nested.iter().find(|nested| nested.name == name);
-    let inherited = || members.bases.iter().find_map(|base| nested_type(&base.ty, name, depth + 1));
+/// A type that a class declares or inherits, or one of its bases.
+fn nested_type(class: &Type, name: &str) -> Option<Type> {
     let is_named =
         |ty: &&Type| ty.name().is_some_and(|own| own.replace(' ', "") == name.replace(' ', ""));
-    let base = || members.bases.iter().map(|base| &base.ty).find(is_named);
-    own.map(|nested| &nested.ty).or_else(base).cloned().or_else(inherited)
+    with_bases(class).find_map(|(_, members)| {
+        let own = members.nested.iter().find(|nested| nested.name == name);
+        let base = || members.bases.iter().map(|base| &base.ty).find(is_named);
+        own.map(|nested| &nested.ty).or_else(base).cloned()
+    })
 }
 
 fn enumerator(ty: &Type, name: &str) -> Option<Node> {
@@ -35,13 +37,10 @@ fn enumerator(ty: &Type, name: &str) -> Option<Node> {
 }
 
 /// An enumerator that a class declares or inherits.
-fn nested_enumerator(class: &Type, name: &str, depth: usize) -> Option<Node> {
-    let members = class.members().filter(|_| depth < MAX_NESTING)?;
+fn nested_enumerator(class: &Type, name: &str) -> Option<Node> {
     let is_plain = |ty: &&Type| matches!(ty.kind(), Kind::Enum(listed) if !listed.is_scoped);
-    let enums = members.nested.iter().map(|nested| &nested.ty).filter(is_plain);
-    let inherited =
-        members.bases.iter().filter_map(|base| nested_enumerator(&base.ty, name, depth + 1));
-    enums.filter_map(|ty| enumerator(ty, name)).chain(inherited).next()
+    let nested = with_bases(class).flat_map(|(_, members)| &members.nested);
+    nested.map(|nested| &nested.ty).filter(is_plain).find_map(|ty| enumerator(ty, name))
 }
 
 impl Parser<'_> {
@@ -226,8 +225,7 @@ impl Parser<'_> {
         let qualified = format!("::{owner}::{name}");
         let program = self.cx.program();
         let inner = || {
-            nested_type(&container, &name, 0)
-                .or_else(|| program.lookup_type(&qualified, &self.scope))
+            nested_type(&container, &name).or_else(|| program.lookup_type(&qualified, &self.scope))
         };
         if self.sees_scope_operator() {
             if let Some(ty) = inner() {
@@ -262,9 +260,9 @@ impl Parser<'_> {
             return Ok(node);
         }
         if let Some((_, class)) = self.this()
-            && let Some(node) = nested_type(&class, name, 0)
+            && let Some(node) = nested_type(&class, name)
                 .map(Node::Type)
-                .or_else(|| nested_enumerator(&class, name, 0))
+                .or_else(|| nested_enumerator(&class, name))
         {
             return Ok(node);
         }

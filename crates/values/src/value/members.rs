@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use machine::Address;
+use rustc_hash::FxHashSet;
 use symbols::{Base, BaseOffset, Field, Kind, Method, StaticField, Type};
 
 use super::access::completed;
@@ -84,32 +85,42 @@ fn own_member<'a>(class: &'a Type, name: &str) -> Option<Item<'a>> {
     (!methods.is_empty()).then_some(Item::Methods(methods))
 }
 
-fn search<'a>(class: &'a Type, name: &str, route: &mut Vec<Step<'a>>, found: &mut Vec<Found<'a>>) {
+/// `barren` collects the classes that are being searched, or were searched in vain.
+fn search<'a>(
+    class: &'a Type,
+    name: &str,
+    route: &mut Vec<Step<'a>>,
+    found: &mut Vec<Found<'a>>,
+    barren: &mut FxHashSet<usize>,
+) {
     let Some(members) = class.members().filter(|_| route.len() < MAX_NESTING) else { return };
     if let Some(item) = own_member(class, name) {
         return found.push(Found { route: route.clone(), owner: class.strip(), item });
+    } else if !barren.insert(class.strip().identity()) {
+        return;
     }
     let before = found.len();
-    let anonymous = members.fields.iter().filter(|field| field.name.is_empty());
-    for field in anonymous {
-        route.push(Step::Anonymous(field));
-        search(&field.ty, name, route, found);
+    let mut enter = |step, ty| {
+        route.push(step);
+        search(ty, name, route, found, barren);
         route.pop();
-        if found.len() > before {
-            return;
+        found.len() > before
+    };
+    let mut anonymous = members.fields.iter().filter(|field| field.name.is_empty());
+    if !anonymous.any(|field| enter(Step::Anonymous(field), &field.ty)) {
+        for base in &members.bases {
+            enter(Step::Base(base), &base.ty);
         }
     }
-    for base in &members.bases {
-        route.push(Step::Base(base));
-        search(&base.ty, name, route, found);
-        route.pop();
+    if found.len() > before {
+        barren.remove(&class.strip().identity());
     }
 }
 
 /// What `name` means in a class, as C++ looks it up.
 pub fn find_member<'a>(class: &'a Type, name: &str) -> Result<Option<Found<'a>>> {
     let mut found = Vec::new();
-    search(class, name, &mut Vec::new(), &mut found);
+    search(class, name, &mut Vec::new(), &mut found, &mut FxHashSet::default());
     let mut distinct: Vec<Found> = Vec::new();
     for candidate in found {
         if !distinct.iter().any(|known| known.identity() == candidate.identity()) {
@@ -127,18 +138,32 @@ pub fn find_member<'a>(class: &'a Type, name: &str) -> Result<Option<Found<'a>>>
 /// Every chain of direct bases that leads from `class` to `wanted`; one empty chain if they are
 /// the same.
 pub fn routes_to_base<'a>(class: &'a Type, wanted: &Type) -> Vec<Vec<&'a Base>> {
-    fn walk<'a>(class: &'a Type, wanted: &Type, depth: usize) -> Vec<Vec<&'a Base>> {
+    fn walk<'a>(
+        class: &'a Type,
+        wanted: &Type,
+        depth: usize,
+        barren: &mut FxHashSet<usize>,
+    ) -> Vec<Vec<&'a Base>> {
         if class == wanted {
             return vec![Vec::new()];
         }
-        let members = class.members().filter(|_| depth < MAX_NESTING);
+        let identity = class.strip().identity();
+        let Some(members) =
+            class.members().filter(|_| depth < MAX_NESTING && barren.insert(identity))
+        else {
+            return Vec::new();
+        };
         let through = |base: &'a Base| {
-            let onward = walk(&base.ty, wanted, depth + 1).into_iter();
+            let onward = walk(&base.ty, wanted, depth + 1, barren).into_iter();
             onward.map(move |rest| [vec![base], rest].concat())
         };
-        members.into_iter().flat_map(|members| &members.bases).flat_map(through).collect()
+        let routes: Vec<_> = members.bases.iter().flat_map(through).collect();
+        if !routes.is_empty() {
+            barren.remove(&identity);
+        }
+        routes
     }
-    walk(class, wanted, 0)
+    walk(class, wanted, 0, &mut FxHashSet::default())
 }
 
 impl Value {
