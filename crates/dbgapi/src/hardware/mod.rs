@@ -11,7 +11,7 @@ mod memory;
 mod motion;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd, RawFd};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -19,6 +19,7 @@ use machine::gpu::{
     Agent, Dispatch, DispatchId, Lane, Queue, Resume, Watch, WatchId, Wave, WaveId,
 };
 use machine::{Address, Register, Space};
+use rustix::event::{EventfdFlags, eventfd};
 use target::{Error, Gpu, GpuEvent, Host, Precision, Result};
 
 use self::code::{Breakpoint, Code};
@@ -34,6 +35,8 @@ pub struct Hardware {
     /// What the debugger has asked for, to be asked again of a new program.
     precisions: Vec<Precision>,
     events: VecDeque<GpuEvent>,
+    /// The notifier while we are not attached. It never becomes readable.
+    silence: OwnedFd,
     /// These two must outlive the attachment.
     client: Rc<Client>,
     _started: Started,
@@ -43,7 +46,8 @@ pub struct Hardware {
 #[derive(Default)]
 struct Attached {
     handle: Handle,
-    notifier: i32,
+    /// `None` if attaching to the new program has failed.
+    notifier: Option<RawFd>,
     holds_queues: bool,
     agents: Vec<Agent>,
     kernels: HashMap<DispatchId, Rc<Kernel>>,
@@ -74,8 +78,10 @@ impl Hardware {
         let api = Api::get()
             .map_err(|why| Error::Refused(format!("Cannot load AMD's debugger library: {why}")))?;
         let (process, precisions, events) = Default::default();
+        let silence =
+            eventfd(0, EventfdFlags::CLOEXEC).map_err(|error| Error::Refused(error.to_string()))?;
         let mut hardware =
-            Self { api, process, precisions, events, client, _started: api.start()? };
+            Self { api, process, precisions, events, silence, client, _started: api.start()? };
         hardware.connect()?;
         Ok(hardware)
     }
@@ -84,7 +90,7 @@ impl Hardware {
         let client = Rc::as_ptr(&self.client).cast();
         // SAFETY: the callbacks take a `Client`, and this one lives until we have detached.
         unsafe { (self.api.process_attach)(client, &mut self.process.handle) }.check()?;
-        self.process.notifier = api::process::NOTIFIER.ask(self.api, self.process.handle)?;
+        self.process.notifier = Some(api::process::NOTIFIER.ask(self.api, self.process.handle)?);
         self.process.agents = self.describe_agents()?;
         self.precisions.clone().into_iter().try_for_each(|it| self.set_precise(it, true))?;
         self.take_events()
@@ -142,8 +148,11 @@ impl Drop for Hardware {
 
 impl Gpu for Hardware {
     fn notifier(&self) -> BorrowedFd<'_> {
-        // SAFETY: the library keeps it open until we detach, which needs `&mut self`.
-        unsafe { BorrowedFd::borrow_raw(self.process.notifier) }
+        match self.process.notifier {
+            // SAFETY: the library keeps it open until we detach, which needs `&mut self`.
+            Some(notifier) => unsafe { BorrowedFd::borrow_raw(notifier) },
+            None => self.silence.as_fd(),
+        }
     }
 
     fn advance(&mut self) -> Result<bool> {

@@ -107,8 +107,8 @@ impl File {
             return Ok(file);
         }
         let handle = fs::File::open(path).map_err(failed)?;
-        // SAFETY: linkers replace their output rather than write into it, and the kernel refuses
-        // writes to a running program, so the mapped bytes stay as they are.
+        // SAFETY: this trusts that nobody rewrites the file in place. Linkers replace their output,
+        // and the kernel refuses writes to a running executable; nothing protects any other file.
         let map = unsafe { Mmap::map(&handle) }.map_err(failed)?;
         Self::check_header(&path.to_string_lossy(), &map)?;
         let real = path.canonicalize().map_err(failed)?;
