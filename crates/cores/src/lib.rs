@@ -3,6 +3,9 @@
 //! A core has memory, and notes. The host's notes give its threads. The `AMDGPU` note gives only the
 //! queues: the waves are in memory, in each queue's save area. ROCm's runtime writes the GPU's part
 //! to a file of its own, and a debugger writes both parts to one.
+//!
+//! `read` opens a core and `write` saves one. They share the container (`elf`), the host's notes
+//! (`threads`) and a note of our own (`faults`).
 
 mod elf;
 mod faults;

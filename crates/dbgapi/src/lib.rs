@@ -3,6 +3,9 @@
 //! The library talks to the kernel driver. It leaves the host to us, and needs a breakpoint there,
 //! on the function that the runtime calls when it loads code. So [`Hardware::attach`] takes the
 //! host, and gives back one that keeps those stops to itself.
+//!
+//! `api` declares the library's functions, and `client` our callbacks. `hardware` is the GPU, `hooked`
+//! is that host, and `probe` says whether this machine has a GPU that can be debugged.
 
 mod api;
 mod client;

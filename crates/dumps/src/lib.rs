@@ -3,6 +3,8 @@
 //! A [`Reader`] passes over its input once, and keeps only what differs from wave to wave, so a
 //! log of any length fits in memory. Every line is offered to each format, since one bug report
 //! often has several.
+//!
+//! `lines` cleans the text, `umr`, `mesa` and `agent` parse it, and `dump` gathers what they find.
 
 /// A regular expression that is compiled when first used.
 macro_rules! pattern {

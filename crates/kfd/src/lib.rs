@@ -3,6 +3,10 @@
 //! The driver has no call that reads a wave. It suspends a queue, and the hardware then writes each
 //! wave of that queue to a *save area* in the process's memory. A core file is that memory, and a
 //! [`Snapshot`] that says where to look.
+//!
+//! `record` and `control` give a wave's layout in a save area, which `load` reads and `save` writes.
+//! `code` is the runtime's list of code objects, each named by a `uri`, and `maps` lists the mappings
+//! of a live process.
 
 mod code;
 mod control;

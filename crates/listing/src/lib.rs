@@ -1,4 +1,8 @@
 //! Disassembly annotated with waves and source.
+//!
+//! `gpu` and `x86` give instructions as text. An [`Image`] is the code in a file (`elf`, `hex`) with
+//! its `source`, and `placement` finds where a dump had it loaded. `umr` lists a shader with a
+//! `census` of its waves, and `standing` says in words what the waves are doing.
 
 mod census;
 mod elf;

@@ -2,6 +2,10 @@
 //!
 //! A [`Module`] is one ELF file at one address, and a [`Program`] is all the modules of a process,
 //! host and GPU. Every address that goes in or comes out is a run-time address.
+//!
+//! `elf` and `dwarf` read a file lazily, into `types`, `block`s, `symbol`s and `source` lines.
+//! `variable` and `expression` work out where a symbol is in a frame, as a `location`. `program`
+//! looks names up across modules and resolves a `spec`; `names` spells C++ names.
 
 mod block;
 mod dwarf;

@@ -2,6 +2,11 @@
 //!
 //! Text is parsed into an [`Expression`], which evaluates to a [`Value`], which [`format_value`]
 //! turns back into text. All three see the program only through a [`Context`].
+//!
+//! `parse` makes the tree that `evaluate` walks, with the operators of `value` and with `call` for the
+//! program's functions; `print` writes values and types. `classify` and `hierarchy` answer questions
+//! about types, and `float` computes in every width. `registers`, `thread` and `convenience` are the
+//! names that the program does not define, and `state` is what outlives an expression.
 
 mod builtin;
 mod call;
