@@ -305,7 +305,9 @@ impl Program {
         let found = self.search(scope, Domain::Ordinary).anywhere(name);
         found.filter(|symbol| !(on_gpu && is_private(symbol))).or_else(|| {
             let mangled = name.starts_with("_Z").then(|| self.lookup_elf(name, scope))??;
-            self.function_at(mangled.address).or_else(|| self.lookup(&mangled.name(), scope))
+            // A name that cannot be demangled stays as it is, and has just been tried.
+            let demangled = Some(mangled.name()).filter(|it| !it.starts_with("_Z"));
+            self.function_at(mangled.address).or_else(|| self.lookup(&demangled?, scope))
         })
     }
 
@@ -393,5 +395,21 @@ impl Program {
         let definition =
             name.and_then(|name| self.tag_symbol(&format!("::{name}"), &Scope::default()));
         definition.map_or_else(|| ty.clone(), |symbol| symbol.ty().strip().clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_symbol_may_only_look_mangled() {
+        #[unsafe(export_name = "_Zork")]
+        static DATA: u32 = 7;
+        std::hint::black_box(&DATA);
+        let (mut program, scope) = (Program::default(), Scope::default());
+        program.add(Module::open(&std::env::current_exe().unwrap()).unwrap());
+        assert!(program.lookup_elf("_Zork", &scope).is_some());
+        assert_eq!(program.lookup("_Zork", &scope), None);
     }
 }

@@ -16,7 +16,13 @@ impl Evaluator<'_> {
         let fields = match ty.strip().kind() {
             Kind::Array(array) => (0..array.count.unwrap_or(0))
                 .take(nodes.len())
-                .map(|index| Field::new("", array.element.clone(), index * array.element.size()))
+                .map(|index| {
+                    Field::new(
+                        "",
+                        array.element.clone(),
+                        index.saturating_mul(array.element.size()),
+                    )
+                })
                 .collect(),
             Kind::Record(record) => hip_vector_fields(ty).unwrap_or_else(|| {
                 let members = record.members();

@@ -65,7 +65,7 @@ pub fn number(text: &str, radix: u32) -> Result<Number> {
 }
 
 fn float(text: &str, is_hex: bool) -> Option<Number> {
-    let (digits, layout) = match text.split_at(text.len() - 1) {
+    let (digits, layout) = match text.split_at_checked(text.len() - 1)? {
         (digits, "f") if !is_hex || digits.contains('p') => (digits, Layout::SINGLE),
         (digits, "l") => (digits, Layout::X87),
         _ => (text, Layout::DOUBLE),
@@ -179,7 +179,7 @@ mod tests {
 
     #[test]
     fn malformed_numbers_are_refused() {
-        for text in ["0x", "09", "0b2", "1.1ff", "12abc", "1e", "18446744073709551616"] {
+        for text in ["0x", "09", "0b2", "1.1ff", "12abc", "1e", "tempé", "18446744073709551616"] {
             assert!(number(text, 10).is_err(), "{text}");
         }
     }

@@ -197,7 +197,9 @@ impl Parser<'_> {
 
     /// `(TYPE)` or `(EXPRESSION)`. For `decltype`, an lvalue that is no mere name is a reference.
     pub(super) fn type_or_type_of(&mut self, is_decltype: bool) -> Result<Type> {
-        if let Some(ty) = self.enclosed_type("(", ")")? {
+        // The operand may be read twice, so without the count each level would double the work.
+        self.count_operator()?;
+        if let Some(ty) = self.nested(|parser| parser.enclosed_type("(", ")"))? {
             return Ok(ty);
         }
         let node = self.nested(Self::parenthesized)?;

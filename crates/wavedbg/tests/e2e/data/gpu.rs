@@ -170,3 +170,13 @@ fn a_lambda_can_be_called_in_a_lane() {
         assert_answers(compiler, &[("down", "*"), (call, "true")]);
     }
 }
+
+#[test]
+fn outlandish_expressions_are_refused() {
+    let deep = format!("whatis {}1{}", "typeof(".repeat(10_000), ")".repeat(10_000));
+    let huge = "print *(char (*)[4][9223372036854775807]) 0 = {1, 2, 3, 4}";
+    for (command, message) in [(&*deep, "nested more than"), (huge, "max-value-size")] {
+        let done = wavedbg().args(&["-nx", "-batch", "-ex", command]).finish();
+        assert!(done.status == 1 && done.stderr.contains(message), "{done:?}");
+    }
+}
