@@ -26,6 +26,8 @@ pub use save::{Area, Waves};
 pub use snapshot::{AgentEntry, QueueEntry, Runtime, Snapshot};
 pub use uri::{Uri, open_regular};
 
+use std::ffi::CStr;
+
 use isa::Chip;
 use machine::Architecture;
 use machine::gpu::{Dim3, Dispatch};
@@ -50,9 +52,18 @@ impl dyn Memory + '_ {
 
     /// The bytes before the first NUL, as far as they can be read and a path may go.
     pub fn text(&self, address: u64) -> Vec<u8> {
-        let mut bytes = vec![0; 4 * PAGE as usize];
-        _ = self.read(address, &mut bytes);
-        bytes.into_iter().take_while(|&byte| byte != 0).collect()
+        const LONGEST: usize = 4 * PAGE as usize;
+        let mut text = Vec::new();
+        while text.len() < LONGEST {
+            // What cannot be read stays zero, and so ends it.
+            let mut part = [0; 256];
+            _ = self.read(address.wrapping_add(text.len() as u64), &mut part);
+            match CStr::from_bytes_until_nul(&part) {
+                Ok(end) => return [&text, end.to_bytes()].concat(),
+                Err(_) => text.extend(part),
+            }
+        }
+        text
     }
 }
 

@@ -12,7 +12,8 @@ use crate::{AgentEntry, Control, Memory, QueueEntry, Record};
 
 /// Far beyond any GPU's.
 const MOST_XCCS: u32 = 64;
-const MOST_STACK_BYTES: u32 = 1 << 20;
+/// For all the control stacks of a queue together.
+const MOST_STACK_BYTES: u32 = 4 << 20;
 
 /// A wave in a save area.
 #[derive(Clone, Debug)]
@@ -88,6 +89,8 @@ pub struct QueueState {
     pub missing_waves: usize,
     /// How many save areas are absent or make no sense.
     pub bad_areas: usize,
+    /// The size of the control stacks that were walked, sound or not, which is what reading cost.
+    pub stack_bytes: u32,
 }
 
 impl QueueState {
@@ -122,11 +125,12 @@ impl QueueState {
     ) -> Option<()> {
         let (format, header) = (Format::of(chip), memory.get::<Header>(area).ok()?);
         let stack_end = header.stack_offset.checked_add(header.stack_bytes)?;
-        if header.stack_bytes > MOST_STACK_BYTES
+        if header.stack_bytes > MOST_STACK_BYTES - self.stack_bytes
             || header.waves_offset.checked_sub(header.waves_bytes)? != stack_end
         {
             return None;
         }
+        self.stack_bytes += header.stack_bytes;
         let mut stack = vec![0u32; header.stack_bytes as usize / 4];
         memory.read(area.checked_add(header.stack_offset.into())?, stack.as_mut_bytes()).ok()?;
         let (floor, mut end) =
@@ -181,4 +185,47 @@ fn scratch_slot(
     let die = tail.scratch.wrapping_add(tail.scratch_bytes.wrapping_mul(xcc));
     let start = die.wrapping_add(u64::from(slot) * bytes);
     start..start.saturating_add(bytes * u64::from(format.has_scratch.get(word)))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    /// Memory from address 0, which counts the bytes that are asked for.
+    struct Counted(Vec<u8>, Cell<usize>);
+
+    impl Memory for Counted {
+        fn read(&self, address: u64, bytes: &mut [u8]) -> Result<()> {
+            self.1.set(self.1.get() + bytes.len());
+            let known = self.0.get(address as usize..).unwrap_or_default();
+            let length = known.len().min(bytes.len());
+            bytes[..length].copy_from_slice(&known[..length]);
+            let missing = Error::Memory(Address::global(address + length as u64));
+            if length == bytes.len() { Ok(()) } else { Err(missing) }
+        }
+    }
+
+    #[test]
+    fn a_damaged_count_of_dies_cannot_multiply_the_work() {
+        let (stack_offset, stack_bytes) = (size_of::<Header>() as u32, 1 << 20);
+        let waves_offset = stack_offset + stack_bytes;
+        let header = Header { stack_offset, stack_bytes, waves_offset, ..Header::default() };
+        let stack = vec![IS_EVENT; stack_bytes as usize / 4];
+        let memory = Counted([header.as_bytes(), stack.as_bytes()].concat(), Cell::new(0));
+        let mut agent = AgentEntry::default();
+        agent.xccs = u32::MAX;
+        let chip = Chip::from_name("gfx90a").unwrap();
+        let state = QueueState::read(&memory, chip, &agent, &QueueEntry::default());
+        assert!(state.bad_areas > 0 && memory.1.get() < 5 << 20);
+    }
+
+    #[test]
+    fn a_name_is_read_no_further_than_it_goes() {
+        let memory = Counted([&b"short\0"[..], &[b'x'; 600]].concat(), Cell::new(0));
+        assert_eq!(<dyn Memory>::text(&memory, 0), b"short");
+        assert!(memory.1.get() <= 256);
+        assert_eq!(<dyn Memory>::text(&memory, 6), [b'x'; 600]);
+    }
 }

@@ -23,6 +23,8 @@ use crate::faults::Identity;
 /// Far beyond any machine's.
 const MOST_QUEUES: usize = 16_384;
 const MOST_WAVES: usize = 1 << 20;
+/// A wave takes at most three words of a control stack.
+const MOST_STACK_BYTES: usize = 16 * MOST_WAVES;
 /// The most that a lane can have.
 const MOST_PRIVATE_BYTES: u64 = 256 << 10;
 
@@ -71,7 +73,7 @@ impl SavedGpu {
             events: VecDeque::new(),
             silence: std::io::pipe().map_err(|error| error.to_string())?,
         };
-        let (mut gaps, mut all) = (Gaps::default(), Vec::new());
+        let (mut gaps, mut all, mut stack_bytes) = (Gaps::default(), Vec::new(), 0);
         for entry in queues.iter().filter(|queue| queue.kind == QueueEntry::AQL) {
             let Some(index) = agents.iter().position(|it| it.gpu_id == entry.gpu_id) else {
                 continue;
@@ -82,7 +84,12 @@ impl SavedGpu {
                 continue;
             };
             let state = QueueState::read(&**memory, chip, agent, entry);
-            if gpu.queues.len() == MOST_QUEUES || all.len() + state.waves.len() > MOST_WAVES {
+            // Damaged save areas give no waves, but take as long to read as sound ones.
+            stack_bytes += state.stack_bytes as usize;
+            if gpu.queues.len() == MOST_QUEUES
+                || all.len() + state.waves.len() > MOST_WAVES
+                || stack_bytes > MOST_STACK_BYTES
+            {
                 return Err(format!("it has over {MOST_QUEUES} queues, or {MOST_WAVES} waves"));
             }
             let has_ttmps = runtime.ttmp_setup != 0 || agent.always_sets_ttmps();
