@@ -220,21 +220,36 @@ fn describe(entry: &AgentEntry, id: AgentId) -> Agent {
 
 impl Gaps {
     fn warnings(&self) -> impl Iterator<Item = String> {
+        // Each for one, and for several.
         let kinds = [
-            (self.areas, "save areas are missing or damaged, and their waves are not shown."),
-            (self.waves, "waves have no registers in the core, and are not shown."),
+            (
+                self.areas,
+                "save area is missing or damaged, and its waves are not shown.",
+                "save areas are missing or damaged, and their waves are not shown.",
+            ),
+            (
+                self.waves,
+                "wave has no registers in the core, and is not shown.",
+                "waves have no registers in the core, and are not shown.",
+            ),
             (
                 self.packets,
+                "wave has no dispatch packet in the core, so its grid and its work-items' \
+                 positions are unknown. The host's core has the packets.",
                 "waves have no dispatch packet in the core, so their grid and their work-items' \
                  positions are unknown. The host's core has the packets.",
             ),
             (
                 self.identities,
+                "wave was not told its place in the grid, so its position is made up. \
+                 Running with HSA_ENABLE_DEBUG=1 keeps the real one.",
                 "waves were not told their place in the grid, so their positions are made up. \
                  Running with HSA_ENABLE_DEBUG=1 keeps the real ones.",
             ),
         ];
-        kinds.into_iter().filter(|kind| kind.0 > 0).map(|(count, text)| format!("{count} {text}"))
+        let warning =
+            |(count, one, many)| format!("{count} {}", if count == 1 { one } else { many });
+        kinds.into_iter().filter(|kind| kind.0 > 0).map(warning)
     }
 }
 
@@ -336,5 +351,22 @@ impl Gpu for SavedGpu {
 
     fn detach(self: Box<Self>) -> Result<()> {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn warnings_agree_in_number() {
+        let warnings = Vec::from_iter(Gaps { areas: 2, waves: 1, ..Gaps::default() }.warnings());
+        assert_eq!(
+            warnings,
+            [
+                "2 save areas are missing or damaged, and their waves are not shown.",
+                "1 wave has no registers in the core, and is not shown."
+            ]
+        );
     }
 }

@@ -47,7 +47,7 @@ fn a_core_that_is_cut_off_shows_what_it_has() {
         assert!(cut.stderr.contains(message), "{}", cut.stderr);
     }
     let cut = open(folder.path(), &core[..added_memory(&core).start]);
-    assert!(cut.stderr.contains("save areas are missing or damaged"), "{}", cut.stderr);
+    assert!(cut.stderr.contains("missing or damaged, and"), "{}", cut.stderr);
     for length in [10, 130] {
         assert_eq!(open(folder.path(), &core[..length]).status, 125);
     }
