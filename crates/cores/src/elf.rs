@@ -6,7 +6,7 @@ use std::path::Path;
 
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 
-use crate::reason;
+use machine::reason;
 
 /// 64-bit and little-endian.
 const MAGIC: [u8; 7] = *b"\x7fELF\x02\x01\x01";

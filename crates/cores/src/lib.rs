@@ -16,8 +16,3 @@ mod write;
 pub use elf::is_core;
 pub use read::{Core, Search};
 pub use write::{GpuState, HostState, write};
-
-/// The system's words for an error, without its number.
-fn reason(error: std::io::Error) -> String {
-    error.to_string().split(" (os error").next().unwrap_or_default().into()
-}

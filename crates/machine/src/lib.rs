@@ -14,3 +14,8 @@ pub use address::{Address, Space};
 pub use lanes::LaneMask;
 pub use register::{Architecture, Register, X86Register};
 pub use signal::Signal;
+
+/// Why the system refused, in C's words: without the number that Rust adds.
+pub fn reason(error: impl std::error::Error) -> String {
+    error.to_string().split(" (os error").next().unwrap_or_default().into()
+}

@@ -60,9 +60,7 @@ trait During<T> {
 impl<T, E: Into<std::io::Error>> During<T> for std::result::Result<T, E> {
     fn during(self, action: &str) -> Result<T> {
         self.map_err(|error| {
-            let text = error.into().to_string();
-            let reason = text.split(" (os error").next().unwrap_or_default();
-            Error::Refused(format!("{action}: {reason}."))
+            Error::Refused(format!("{action}: {}.", machine::reason(error.into())))
         })
     }
 }

@@ -21,9 +21,7 @@ impl Error {
 
     /// A failed file operation as GDB words it: `NAME: No such file or directory.`
     pub fn file(name: impl fmt::Display, error: &std::io::Error) -> Self {
-        let text = error.to_string();
-        let reason = text.split(" (os error").next().unwrap_or(&text);
-        Self::Message(format!("{name}: {reason}."))
+        Self::Message(format!("{name}: {}.", machine::reason(error)))
     }
 }
 

@@ -30,7 +30,7 @@ struct Piece {
 /// Every thread and wave must be stopped. Without a host, the result is what ROCm's runtime writes.
 pub fn write(path: &Path, mut host: Option<HostState>, mut gpu: Option<GpuState>) -> Result<()> {
     let failed = |error| {
-        Error::Refused(format!("Cannot write {}: {}.", path.display(), crate::reason(error)))
+        Error::Refused(format!("Cannot write {}: {}.", path.display(), machine::reason(error)))
     };
     if path.metadata().is_ok_and(|known| !known.is_file()) {
         return Err(failed(std::io::Error::other("it is not a regular file")));

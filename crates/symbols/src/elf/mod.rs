@@ -92,9 +92,7 @@ fn decompress(
 impl File {
     pub fn open(path: &Path) -> Result<&'static Self> {
         let failed = |error: io::Error| {
-            let text = error.to_string();
-            let cause = text.split(" (os error").next().unwrap_or_default();
-            Error::File(format!("{}: {cause}.", path.display()))
+            Error::File(format!("{}: {}.", path.display(), machine::reason(error)))
         };
         let stat = fs::metadata(path).map_err(failed)?;
         if !stat.is_file() {

@@ -1,5 +1,6 @@
 //! What the dynamic linker has loaded, read from its lists in the process.
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -167,8 +168,9 @@ impl Linker {
 
     fn entries(&self, memory: &dyn Words) -> impl Iterator<Item = u64> {
         let first = self.rendezvous(memory).and_then(|at| field(memory, at, R_MAP));
+        let mut seen = HashSet::new();
         std::iter::successors(first, |&entry| field(memory, entry, L_NEXT))
-            .take_while(|&entry| entry != 0)
+            .take_while(move |&entry| entry != 0 && seen.insert(entry))
             .take(MOST_ENTRIES)
     }
 }
@@ -187,7 +189,7 @@ fn exported(library: &Library, name: &str) -> Option<u64> {
 }
 
 fn with_elf<T>(path: &Path, read: impl FnOnce(&ElfFile64<LittleEndian>) -> Option<T>) -> Option<T> {
-    // SAFETY: the process is executing this file, so nobody can be rewriting it and still work.
+    // SAFETY: this trusts that nobody rewrites the file in place in the moment that it is read.
     let bytes = unsafe { memmap2::Mmap::map(&File::open(path).ok()?) }.ok()?;
     read(&ElfFile64::parse(&*bytes).ok()?)
 }
