@@ -1,10 +1,10 @@
 //! `info lds`: the banks that the instruction at the PC is about to use.
 
-use analysis::profile::{Cost, LdsAccess};
 use engine::Focus;
 use isa::{Encoding, Instruction, Place};
 use machine::gpu::Access;
 use machine::{Address, LaneMask, Register, Space};
+use profiler::{Cost, LdsAccess};
 
 use super::{examine_line, read};
 use crate::{Error, Result, Session, Table, bail, outln};

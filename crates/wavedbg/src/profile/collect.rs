@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use analysis::profile::{Counts, Harvest, Profiler, Traced};
 use device::{Client, Event};
 use listing::Image;
 use machine::gpu::{CodeObjectId, Dim3};
+use profiler::{Counts, Harvest, Profiler, Traced};
 
 use super::report::Report;
 use crate::run::Tool;

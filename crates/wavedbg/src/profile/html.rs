@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io::{Result, Write};
 
-use analysis::profile::{Counts, LdsAccess};
+use profiler::{Counts, LdsAccess};
 
 use super::report::{self, Function, HEADINGS, Instruction, Line, Report};
 

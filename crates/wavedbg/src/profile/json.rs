@@ -2,7 +2,7 @@
 
 use std::io::{Result, Write};
 
-use analysis::profile::{Collision, Counts, LdsAccess, line_bytes};
+use profiler::{Collision, Counts, LdsAccess, line_bytes};
 use serde_json::{Value, json};
 
 use super::report::{self, Function, Instruction, Report};

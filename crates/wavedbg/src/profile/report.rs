@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use analysis::profile::{Counts, Traced};
 use isa::Chip;
 use listing::{Image, Label, Sources};
 use machine::gpu::Dim3;
+use profiler::{Counts, Traced};
 
 use super::collect::Object;
 
@@ -181,7 +181,7 @@ pub fn cells(counts: &Counts) -> [String; 4] {
 
 /// "32-way conflict: 2048 cycles against an ideal 64 (assumed rule)".
 pub fn conflict(counts: &Counts) -> String {
-    let analysis::profile::Cost { cycles, ideal_cycles, ways } = counts.lds;
+    let profiler::Cost { cycles, ideal_cycles, ways } = counts.lds;
     let rule = if counts.is_assumed { " (assumed rule)" } else { "" };
     match ways {
         0 | 1 => format!("no conflict: {cycles} cycles{rule}"),

@@ -2,9 +2,9 @@
 
 use std::io::{Result, Write};
 
-use analysis::profile::{Counts, TRACE_LIMIT, line_bytes};
 use commands::Table;
 use listing::counted;
+use profiler::{Counts, TRACE_LIMIT, line_bytes};
 
 use super::report::{self, HEADINGS, Report};
 
