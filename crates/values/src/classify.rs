@@ -114,7 +114,7 @@ pub fn pointee(ty: &Type) -> Option<&Type> {
 }
 
 /// The address space of a pointer or reference.
-pub(crate) fn space_of(ty: &Type) -> Option<Space> {
+pub fn space_of(ty: &Type) -> Option<Space> {
     match ty.strip().kind() {
         Kind::Pointer { space, .. } | Kind::Reference { space, .. } => Some(*space),
         _ => None,
