@@ -69,6 +69,11 @@ pub fn is_interrupted() -> bool {
     REQUESTED.load(Ordering::Relaxed)
 }
 
+/// As if the Ctrl-C had come to us.
+pub(crate) fn request() {
+    REQUESTED.store(true, Ordering::Relaxed);
+}
+
 pub(crate) fn check() -> crate::Result<()> {
     if is_interrupted() { Err(crate::Error::Interrupted) } else { Ok(()) }
 }

@@ -44,6 +44,8 @@ pub enum HostEvent {
     /// The new thread is stopped.
     ThreadCreated(Tid),
     ThreadExited(Tid),
+    /// Ctrl-C at its terminal has stopped no thread, since the program reads SIGINT itself.
+    Interrupted,
     Exited(i32),
     Killed(Signal),
 }

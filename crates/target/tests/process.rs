@@ -38,7 +38,7 @@ fn run(process: &mut Process, mut on_stop: impl FnMut(&mut Process, Tid, &HostSt
                     Resume { step: false, over_breakpoint: reason == HostStop::Breakpoint, signal },
                 )
             }
-            Some(HostEvent::ThreadExited(_)) => continue,
+            Some(HostEvent::ThreadExited(_) | HostEvent::Interrupted) => continue,
             None => {
                 _ = poll(&mut [PollFd::new(&process.notifier(), PollFlags::IN)], None);
                 continue;

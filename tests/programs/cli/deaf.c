@@ -8,12 +8,16 @@ int is_deaf(void) {
   return sigismember(&blocked, SIGINT);
 }
 
-int main(void) {
+/* With an argument, it takes each signal itself. */
+int main(int argc, char **argv) {
   sigset_t all;
   sigfillset(&all);
   sigprocmask(SIG_BLOCK, &all, NULL);
   for (;;) {
     puts("waiting");
-    sleep(1);
+    if (argc > 1)
+      sigtimedwait(&all, NULL, &(struct timespec){.tv_sec = 1});
+    else
+      sleep(1);
   }
 }

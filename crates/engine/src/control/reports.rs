@@ -111,6 +111,7 @@ impl Engine {
                     self.remove_thread(thread)?;
                 }
             }
+            HostEvent::Interrupted => crate::interrupt::request(),
             HostEvent::Exited(status) => self.control.ending = Some(End::Exited(status)),
             HostEvent::Killed(signal) => self.control.ending = Some(End::Signalled(signal)),
         }

@@ -2,13 +2,14 @@
 //!
 //! The kernel tells a tracer nothing of a blocked signal. So we look for one that has come from the
 //! terminal, and unblock it in one thread until that thread's next stop, which it then causes.
+//! If the program has already taken it, only the witness knows.
 
 use std::time::{Duration, Instant};
 
 use machine::Signal;
 
 use super::{Process, State, Terminal, ptrace};
-use crate::{Result, Tid};
+use crate::{HostEvent, Result, Tid};
 
 /// How often to call `Host::next_event` while the program has the terminal.
 pub const INTERRUPT_CHECK: Duration = Duration::from_millis(250);
@@ -16,7 +17,7 @@ pub const INTERRUPT_CHECK: Duration = Duration::from_millis(250);
 const BIT: u64 = 1 << (Signal::INT.0 - 1);
 
 impl Process {
-    pub(super) fn unblock_interrupt(&mut self) -> Result<()> {
+    pub(super) fn look_for_interrupt(&mut self) -> Result<()> {
         let is_due = Instant::now() >= self.next_interrupt_check;
         if !is_due || !self.terminal.as_ref().is_some_and(Terminal::is_lent) {
             return Ok(());
@@ -25,9 +26,25 @@ impl Process {
         // One that the user has passed on is the program's, to keep waiting if it likes.
         let is_waiting = is_interrupt_waiting(self.id);
         self.has_passed_interrupt &= is_waiting;
-        if !is_waiting || self.has_passed_interrupt {
-            return Ok(());
+        if is_waiting && !self.has_passed_interrupt {
+            self.unblock_interrupt()?;
         }
+        self.collect()?;
+        if self.terminal.as_mut().is_some_and(Terminal::has_sent_interrupt) {
+            self.forget_interrupt();
+            self.events.push_back(HostEvent::Interrupted);
+        }
+        Ok(())
+    }
+
+    /// Once the engine is to hear of it.
+    pub(super) fn forget_interrupt(&mut self) {
+        if let Some(terminal) = &mut self.terminal {
+            terminal.forget_interrupt();
+        }
+    }
+
+    fn unblock_interrupt(&mut self) -> Result<()> {
         let running = self.threads.iter().find(|thread| thread.state == State::Running);
         let Some(id) = running.map(|thread| thread.id) else { return Ok(()) };
         let halted = self.halt(&[id])?;

@@ -12,6 +12,7 @@ mod start;
 mod status;
 mod terminal;
 mod watch;
+mod witness;
 
 use std::collections::{HashSet, VecDeque};
 use std::fs;
@@ -261,7 +262,7 @@ impl Host for Process {
     }
 
     fn next_event(&mut self) -> Result<Option<HostEvent>> {
-        unless_gone(self.unblock_interrupt())?;
+        unless_gone(self.look_for_interrupt())?;
         if self.events.is_empty() && self.notifier.clear() {
             self.collect()?;
         }

@@ -3,7 +3,6 @@
 use machine::Signal;
 
 use super::control::unless_gone;
-
 use super::ptrace::{self, Status};
 use super::{Process, State, Thread, start};
 use crate::{HostEvent, HostStop, Result, Tid};
@@ -37,6 +36,10 @@ impl Process {
                 self.let_run(id, Some(signal))
             }
             Status::Signal(Signal::TRAP) => self.absorb_trap(id),
+            Status::Signal(Signal::INT) => {
+                self.forget_interrupt();
+                self.report(id, HostStop::Signal(Signal::INT))
+            }
             Status::Signal(signal) => self.report(id, HostStop::Signal(signal)),
             Status::Event(libc::PTRACE_EVENT_CLONE) => self.absorb_clone(id),
             Status::Event(event @ (libc::PTRACE_EVENT_FORK | libc::PTRACE_EVENT_VFORK)) => {

@@ -85,7 +85,7 @@ fn a_program_that_blocks_sigint_can_be_interrupted() {
     terminal.run("set confirm off");
     let program = Build::new(Compiler::Gcc, "tests/programs/cli/deaf.c").compile();
     terminal.run(&format!("file {}", program.display()));
-    for resumption in ["run\n", "continue\n"] {
+    for resumption in ["run\n", "continue\n", "run sigwait\n", "continue\n"] {
         terminal.press(resumption, "waiting");
         terminal.press("\x03", "Program received signal SIGINT");
         terminal.expect(PROMPT);
