@@ -5,7 +5,7 @@ use symbols::{Array, Base, BaseOffset, DataMember, Field, Kind, RecordKind, Stat
 use super::{Format, Spelling, Writer};
 use crate::Value;
 use crate::classify::{element_of, is_integer, is_record, spelling};
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 impl Writer<'_> {
     /// How elements of this type spell a string, if they are to be shown as one.
@@ -66,9 +66,6 @@ impl Writer<'_> {
         let at = |index: u64| array.part(element.clone(), (index * element.size()) as i64);
         let (mut index, mut shown) = (0, 0);
         while index < count && shown < self.options.elements {
-            if self.cx.is_interrupted() {
-                return Err(Error::Interrupted);
-            }
             self.separate(index == 0, self.options.pretty_arrays, depth);
             if self.options.array_indexes {
                 self.put(&format!("[{index}] = "));
@@ -178,7 +175,7 @@ impl Writer<'_> {
             Ok(part) => self.record(&part, depth, shared)?,
         }
         self.put(", ");
-        Ok(())
+        self.may_go_on()
     }
 
     fn field(&mut self, object: &Value, field: &Field, depth: usize) -> Result<()> {

@@ -21,11 +21,13 @@ pub(crate) use text::Spelling;
 pub use types::{TypeOptions, declare, describe_type, short_type_name, type_name};
 
 use crate::classify::{as_array, float_layout, hip_vector_fields, is_scalar, spelling};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, fail};
 use crate::{Context, Value, convenience, registers};
 
 /// However `max-depth` is set, since references and printers can lead in circles.
 const MAX_DEPTH: usize = 100;
+/// Those circles can branch, so the depth alone is no bound on memory.
+const LONGEST_TEXT: usize = 256 << 20;
 
 struct Writer<'a> {
     cx: &'a mut dyn Context,
@@ -123,7 +125,14 @@ impl<'a> Writer<'a> {
             Err(error) => self.put(&format!("<error reading variable: {error}>")),
             Ok(()) => {}
         }
-        Ok(())
+        self.may_go_on()
+    }
+
+    fn may_go_on(&mut self) -> Result<()> {
+        if self.out.len() > LONGEST_TEXT {
+            fail!("The value takes more than {} MiB to print.", LONGEST_TEXT >> 20);
+        }
+        if self.cx.is_interrupted() { Err(Error::Interrupted) } else { Ok(()) }
     }
 
     fn is_too_deep(&self, depth: usize) -> bool {

@@ -1,6 +1,7 @@
 //! Types as `whatis` and `ptype` show them.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 use symbols::{Enum, Kind, Language, Qualifiers, Signature, Type};
 
@@ -46,6 +47,9 @@ pub(super) enum Detail {
     Body,
 }
 
+/// Records that each hold several of the next multiply, long before they nest too deep.
+const MOST_BODIES: usize = 10_000;
+
 #[derive(Clone)]
 pub(super) struct Describer<'a> {
     pub debugger: Option<&'a dyn Debugger>,
@@ -53,6 +57,8 @@ pub(super) struct Describer<'a> {
     pub options: TypeOptions,
     /// How many bodies are open around it.
     pub level: usize,
+    /// How many have been opened in all.
+    bodies: Rc<Cell<usize>>,
     /// Of the record that is being described, from the outermost one.
     pub offset: u64,
     /// The short names that types go by in the class that is being described.
@@ -78,7 +84,8 @@ impl Debugger for RefCell<&mut dyn Context> {
 impl Describer<'_> {
     fn new(language: Language, options: TypeOptions) -> Self {
         let is_cpp = language.is_cpp();
-        Self { debugger: None, is_cpp, options, level: 0, offset: 0, aliases: Vec::new() }
+        let (bodies, aliases) = Default::default();
+        Self { debugger: None, is_cpp, options, level: 0, bodies, offset: 0, aliases }
     }
 }
 
@@ -233,7 +240,8 @@ impl Describer<'_> {
         let has_body = detail == Detail::Body || detail == Detail::Anonymous && name.is_empty();
         match ty.kind() {
             Kind::Enum(enumeration) if has_body => self.enumeration(name, enumeration),
-            _ if has_body && self.level < MAX_NESTING => {
+            _ if has_body && self.level < MAX_NESTING && self.bodies.get() < MOST_BODIES => {
+                self.bodies.update(|count| count + 1);
                 let ty =
                     self.debugger.map_or_else(|| ty.clone(), |debugger| debugger.completed(ty));
                 self.record(ty.strip(), detail)

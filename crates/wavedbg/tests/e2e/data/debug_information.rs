@@ -79,6 +79,21 @@ fn a_class_may_be_defined_only_in_a_library() {
     wavedbg().batch(&program, &commands).assert_prints(&["<incomplete type>", "$2 = 7\n$3 = 14\n"]);
 }
 
+#[test]
+fn text_that_multiplies_at_each_level_is_bounded() {
+    // Long names reach the bound in few steps.
+    let name = "n".repeat(10_000);
+    let knot = format!("struct Knot {{ Knot &{name}, &b, &c; }} knot{{knot, knot, knot}};\n");
+    let unions = (1..50).map(|level| format!("union U{level} {{ U{} a, b; }};\n", level - 1));
+    let unions: String = unions.collect();
+    let text = format!("{knot}union U0 {{}};\n{unions}U49 tower;\nint main() {{}}");
+    let program = Build::from_text(Compiler::Gxx, "knot.cpp", &text).compile();
+    let session = wavedbg().batch(&program, &["start", "print knot", "ptype/o tower"]);
+    assert!(session.stderr.contains("The value takes more than 256 MiB to print."));
+    assert_eq!(session.stdout.matches(" {\n").count(), 10_000);
+    assert!(session.stdout.contains(" U48 b;\n"));
+}
+
 /// The file offsets of the sections of debug information.
 fn debug_sections(program: &Path) -> Vec<std::ops::Range<usize>> {
     let listing = Command::new("objdump").arg("-h").arg(program).output().unwrap().stdout;
