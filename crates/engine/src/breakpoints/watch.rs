@@ -153,6 +153,10 @@ fn is_same(old: Option<&Value>, new: Option<&Value>) -> bool {
     }
 }
 
+fn has_vanished(detail: &HitDetail) -> bool {
+    matches!(detail, HitDetail::Changed { new: Some(value), .. } if value.absence().is_some())
+}
+
 impl Engine {
     pub(super) fn new_watcher(&mut self, text: &str, by_location: bool) -> Result<Watcher> {
         let is_unloaded = !by_location && self.names_unloaded_variable(text);
@@ -497,6 +501,8 @@ impl Engine {
         }
         let lanes = match trigger.and_then(|trigger| trigger.by) {
             Some((lanes, _)) if !lanes.is_empty() => Some(lanes),
+            // No lane made an access when the optimiser lets go of a variable.
+            _ if has_vanished(&detail) => None,
             _ => self.lanes_in_action(thread)?,
         };
         self.count_hit(Encounter {

@@ -141,6 +141,15 @@ fn watchpoints_see_every_space_and_name_the_lanes() {
 }
 
 #[test]
+fn no_lane_is_blamed_when_a_watched_variable_is_optimised_away() {
+    let source = "tests/programs/engine/fade.hip";
+    let commands = [&super::at("tbreak", source, "last use"), "run", "watch early", "continue"];
+    let session = wavedbg().batch(&Build::hip(source).flags(&["-O2"]).compile(), &commands);
+    session.assert_prints(&["New value = <optimized out>", "int late"]);
+    assert!(!session.stdout.contains("The access was made"), "{}", session.stdout);
+}
+
+#[test]
 fn reads_of_lds_and_registers_are_watched() {
     debug(&[
         &at("tbreak", "parity"),
