@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{Read, Seek};
 use std::num::NonZeroU64;
 use std::os::fd::BorrowedFd;
-use std::ptr;
+use std::ptr::{self, NonNull};
 use std::sync::Mutex;
 
 use wire::{External, Reply, Request, Status, SymbolKind};
@@ -21,6 +21,13 @@ struct Reader {
     bytes: u64,
     /// What the address points at, unless that is the program's own memory.
     _contents: Vec<u8>,
+}
+
+impl Reader {
+    fn owning(contents: Vec<u8>) -> Box<Self> {
+        let (address, bytes) = (contents.as_ptr() as u64, contents.len() as u64);
+        Box::new(Self { address, bytes, _contents: contents })
+    }
 }
 
 #[derive(Default)]
@@ -73,19 +80,23 @@ extern "C" fn hsa_code_object_reader_create_from_file(fd: i32, out: Out<Box<Read
             file.read_to_end(&mut contents)
         });
         given(read.ok())?;
-        let (address, bytes) = (contents.as_ptr() as u64, contents.len() as u64);
-        out.set(Box::new(Reader { address, bytes, _contents: contents }))
+        out.set(Reader::owning(contents))
     })
 }
 
+/// Unlike a reader, the result outlives the program's buffer.
 #[unsafe(no_mangle)]
 extern "C" fn hsa_code_object_deserialize(
-    address: Option<NonZeroU64>,
-    bytes: u64,
+    buffer: Option<NonNull<u8>>,
+    bytes: usize,
     _options: usize,
     out: Out<Box<Reader>>,
 ) -> Status {
-    hsa_code_object_reader_create_from_memory(address, bytes, out)
+    status(|| {
+        // SAFETY: the caller passed a buffer of that size.
+        let contents = unsafe { NonNull::slice_from_raw_parts(given(buffer)?, bytes).as_ref() };
+        out.set(Reader::owning(contents.to_vec()))
+    })
 }
 
 export!("hsa_code_object" ["destroy" "reader_destroy"] (reader: Option<Box<Reader>>) -> Status {

@@ -52,6 +52,17 @@ static void babble(void) {
   }
 }
 
+// Prints the status of loading a code object whose buffer has been used again.
+static void deserialize(const char *path) {
+  static char buffer[1 << 20];
+  hsa_code_object_t object;
+  hsa_executable_t executable;
+  hsa_code_object_deserialize(buffer, fread(buffer, 1, sizeof buffer, fopen(path, "r")), "", &object);
+  memset(buffer, 0, sizeof buffer);
+  hsa_executable_create_alt(HSA_PROFILE_BASE, 0, "", &executable);
+  printf("%d\n", hsa_executable_load_code_object(executable, gpu, object, ""));
+}
+
 int main(int argc, char **argv) {
   const char *what = argv[1];
   if (!strcmp(what, "babble")) babble();
@@ -70,6 +81,7 @@ int main(int argc, char **argv) {
     for (int i = 2; i < argc; i++)
       if (!dlvsym(RTLD_DEFAULT, argv[i], "ROCR_1")) printf("no %s\n", argv[i]);
   }
+  if (!strcmp(what, "deserialize")) deserialize(argv[2]);
   if (!strcmp(what, "copy")) hsa_amd_memory_fill(memory, 7, 2000);
   if (!strcmp(what, "kernel")) submit((hsa_kernel_dispatch_packet_t){.header = 2, .kernel_object = 64});
   if (!strcmp(what, "signal")) submit((hsa_kernel_dispatch_packet_t){.header = 3, .completion_signal = {8}});

@@ -86,6 +86,14 @@ fn a_call_that_we_lack_fails_and_is_named_once() {
 }
 
 #[test]
+fn a_deserialized_code_object_outlives_its_buffer() {
+    let flags = ["--cuda-device-only", "--no-gpu-bundle-output", "-c"];
+    let object = Build::new(Compiler::HipClang22, "tests/programs/engine/fade.hip").flags(&flags);
+    let finished = run(&[], &direct_caller(), &["deserialize", object.compile().to_str().unwrap()]);
+    assert_eq!(finished.stdout, "gfx90a\n0\n", "{finished:#?}");
+}
+
+#[test]
 fn nothing_from_the_program_is_trusted() {
     let misuse = |what| run(&[], &direct_caller(), &[what]);
     let overrun = ["a copy of 8,000 bytes to", "3,996 bytes past the end of a 100-byte allocation"];
