@@ -26,7 +26,7 @@ use crate::{Context, Value, convenience, registers};
 
 /// However `max-depth` is set, since references and printers can lead in circles.
 const MAX_DEPTH: usize = 100;
-/// Those circles can branch, so the depth alone is no bound on memory.
+/// Unions and printers can branch at each level, so the depth is no bound on memory.
 const LONGEST_TEXT: usize = 256 << 20;
 
 struct Writer<'a> {

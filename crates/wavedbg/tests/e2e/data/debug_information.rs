@@ -81,17 +81,18 @@ fn a_class_may_be_defined_only_in_a_library() {
 
 #[test]
 fn text_that_multiplies_at_each_level_is_bounded() {
+    let tower = |name: &str, member: &str| {
+        let floor = |n| format!("union {name}{n} {{ {name}{} {member}, b; }};\n", n - 1);
+        let floors: String = (1..=16).map(floor).collect();
+        format!("union {name}0 {{ int a; }};\n{floors}{name}16 {name};\n")
+    };
     // Long names reach the bound in few steps.
-    let name = "n".repeat(10_000);
-    let knot = format!("struct Knot {{ Knot &{name}, &b, &c; }} knot{{knot, knot, knot}};\n");
-    let unions = (1..50).map(|level| format!("union U{level} {{ U{} a, b; }};\n", level - 1));
-    let unions: String = unions.collect();
-    let text = format!("{knot}union U0 {{}};\n{unions}U49 tower;\nint main() {{}}");
-    let program = Build::from_text(Compiler::Gxx, "knot.cpp", &text).compile();
-    let session = wavedbg().batch(&program, &["start", "print knot", "ptype/o tower"]);
+    let text = tower("wordy", &"a".repeat(10_000)) + &tower("terse", "a") + "int main() {}";
+    let program = Build::from_text(Compiler::Gxx, "towers.cpp", &text).compile();
+    let session = wavedbg().batch(&program, &["print wordy", "ptype/o terse"]);
     assert!(session.stderr.contains("The value takes more than 256 MiB to print."));
     assert_eq!(session.stdout.matches(" {\n").count(), 10_000);
-    assert!(session.stdout.contains(" U48 b;\n"));
+    assert!(session.stdout.contains(" terse15 b;\n"));
 }
 
 /// The file offsets of the sections of debug information.

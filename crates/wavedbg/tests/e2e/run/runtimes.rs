@@ -88,7 +88,8 @@ fn a_call_that_we_lack_fails_and_is_named_once() {
 #[test]
 fn a_deserialized_code_object_outlives_its_buffer() {
     let flags = ["--cuda-device-only", "--no-gpu-bundle-output", "-c"];
-    let object = Build::new(Compiler::HipClang22, "tests/programs/engine/fade.hip").flags(&flags);
+    let object = Build::new(Compiler::HipClang22, "tests/programs/engine/fade.hip");
+    let object = object.arch("gfx90a").flags(&flags);
     let finished = run(&[], &direct_caller(), &["deserialize", object.compile().to_str().unwrap()]);
     assert_eq!(finished.stdout, "gfx90a\n0\n", "{finished:#?}");
 }
