@@ -109,10 +109,16 @@ fn a_program_that_cannot_start_says_so() {
 
 #[test]
 fn an_attached_process_goes_on_after_detach() {
-    let mut child = Command::new("cat").stdin(std::process::Stdio::piped()).spawn().unwrap();
-    let mut process = Process::attach(child.id() as i32).unwrap();
-    let pc = process.read_register(Tid(process.pid()), Register::Pc).unwrap();
-    process.insert_breakpoint(u64::from_le_bytes(pc.try_into().unwrap())).unwrap();
-    Box::new(process).detach().unwrap();
-    assert!(child.wait().unwrap().success());
+    // Each round catches it at another point of its start, such as within an exec.
+    for round in 0..200 {
+        let mut command = Command::new("env");
+        let mut child = command.arg("cat").stdin(std::process::Stdio::piped()).spawn().unwrap();
+        std::thread::sleep(std::time::Duration::from_micros(round * 5));
+        let mut process = Process::attach(child.id() as i32).unwrap();
+        let pc = process.read_register(Tid(process.pid()), Register::Pc).unwrap();
+        process.insert_breakpoint(u64::from_le_bytes(pc.try_into().unwrap())).unwrap();
+        Box::new(process).detach().unwrap();
+        let status = child.wait().unwrap();
+        assert!(status.success(), "{status}");
+    }
 }

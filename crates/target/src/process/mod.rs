@@ -140,8 +140,13 @@ impl Process {
                 break;
             }
         }
-        process.events.retain(|event| !matches!(event, HostEvent::ThreadCreated(_)));
-        process.plant_linker_hook()?;
+        // It may have been in the middle of an exec until now. What came before is no news.
+        process.events.retain(|event| {
+            use {HostEvent::*, HostStop::Exec};
+            !matches!(event, ThreadCreated(_) | Stopped { reason: Exec, .. })
+        });
+        process.memory.lift_traps_in(&process.memory);
+        process.adopt_new_image()?;
         Ok(process)
     }
 

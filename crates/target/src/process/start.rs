@@ -33,9 +33,13 @@ pub fn spawn(launch: &Launch) -> Result<Tid> {
 
 /// The exec event comes from inside the system call. One step leaves it, executing nothing.
 pub fn finish_exec(process: Tid) -> Result<()> {
-    ptrace::resume(process, true, None)?;
-    ptrace::wait(process);
-    Ok(())
+    loop {
+        ptrace::resume(process, true, None)?;
+        // An interrupt that was on its way can come first, and would leave the step's trap behind.
+        if !matches!(ptrace::wait(process), Status::Event(libc::PTRACE_EVENT_STOP)) {
+            return Ok(());
+        }
+    }
 }
 
 fn command(launch: &Launch) -> Result<Command> {
