@@ -16,6 +16,7 @@ use machine::standing::Standing;
 use machine::{Address, Register};
 
 pub use detached::wait_for_detached;
+use detached::{Program, has_gpu_runtime};
 
 use crate::{Error, Gpu, GpuEvent, History, Launch, Result, Simulator};
 
@@ -24,7 +25,7 @@ pub struct Simulated {
     /// The debugged process. Its children use the device too, unobserved.
     pid: u32,
     /// The process that it was made for, if the debugger has left that for a child.
-    ancestor: Option<u32>,
+    ancestor: Option<Program>,
     events: VecDeque<GpuEvent>,
     code_objects: BTreeSet<CodeObjectId>,
     breakpoints: BTreeSet<u64>,
@@ -287,8 +288,11 @@ impl Gpu for Simulated {
     }
 
     fn detach(self: Box<Self>) -> Result<()> {
-        let pid = self.ancestor.unwrap_or(self.pid);
-        detached::serve(self.release(), pid)
+        let program = self.ancestor.unwrap_or_else(|| Program {
+            pid: self.pid,
+            had_gpu_runtime: has_gpu_runtime(self.pid),
+        });
+        detached::serve(self.release(), program)
     }
 
     fn simulator(&mut self) -> Option<&mut dyn Simulator> {
@@ -310,7 +314,9 @@ impl Simulator for Simulated {
         self.let_go();
         self.breakpoints.clear();
         self.absorb(Event::Disconnected);
-        self.ancestor.get_or_insert(self.pid);
+        // The parent runs on already, but the child is a stopped copy of it.
+        let had_gpu_runtime = has_gpu_runtime(pid as u32);
+        self.ancestor.get_or_insert(Program { pid: self.pid, had_gpu_runtime });
         self.follow(pid);
         self.set_budget(budget);
         Ok(())
