@@ -131,17 +131,13 @@ impl Process {
         let faults = faults.iter().fold(0, |mask, signal| mask | 1 << (signal.0 - 1));
         let mask = ptrace::signal_mask(id)?;
         ptrace::set_signal_mask(id, mask | !faults)?;
-        let status = loop {
+        let status = ptrace::wait_after(id, || {
             if is_syscall {
                 ptrace::run_to_syscall(id, None)
             } else {
                 ptrace::resume(id, true, None)
-            }?;
-            match ptrace::wait(id) {
-                Status::Event(libc::PTRACE_EVENT_STOP) => {} // An interrupt that came too late.
-                status => break status,
             }
-        };
+        })?;
         unless_gone(ptrace::set_signal_mask(id, mask))?;
         Ok(status)
     }

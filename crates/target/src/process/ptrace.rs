@@ -31,6 +31,18 @@ pub fn wait(thread: Tid) -> Status {
     wait_with(thread, libc::WUNTRACED).unwrap_or(Status::Vanished)
 }
 
+/// Waits for the stop that `go` is to cause. An interrupt that came too late for the thread's last
+/// stop can come first, and then it has to go again.
+pub fn wait_after(thread: Tid, go: impl Fn() -> Result<()>) -> Result<Status> {
+    loop {
+        go()?;
+        match wait(thread) {
+            Status::Event(libc::PTRACE_EVENT_STOP) => {}
+            status => return Ok(status),
+        }
+    }
+}
+
 fn wait_with(thread: Tid, flags: c_int) -> Option<Status> {
     let mut status = 0;
     // SAFETY: `status` outlives the call.

@@ -33,13 +33,7 @@ pub fn spawn(launch: &Launch) -> Result<Tid> {
 
 /// The exec event comes from inside the system call. One step leaves it, executing nothing.
 pub fn finish_exec(process: Tid) -> Result<()> {
-    loop {
-        ptrace::resume(process, true, None)?;
-        // An interrupt that was on its way can come first, and would leave the step's trap behind.
-        if !matches!(ptrace::wait(process), Status::Event(libc::PTRACE_EVENT_STOP)) {
-            return Ok(());
-        }
-    }
+    ptrace::wait_after(process, || ptrace::resume(process, true, None)).map(drop)
 }
 
 fn command(launch: &Launch) -> Result<Command> {
