@@ -2,11 +2,12 @@
 
 use crate::keys::{Key, Motion};
 
-pub struct Editor<'a> {
+#[derive(Default)]
+pub struct Editor {
     text: String,
     /// A byte offset into `text`.
     cursor: usize,
-    history: &'a [String],
+    history: Vec<String>,
     /// Which line of the history is shown; one past its end for the new line.
     recalled: usize,
     /// The new line, while an old one is shown.
@@ -17,10 +18,9 @@ pub struct Editor<'a> {
     search: Option<String>,
 }
 
-impl<'a> Editor<'a> {
-    pub fn new(history: &'a [String]) -> Self {
-        let (text, draft, killed) = Default::default();
-        Self { text, cursor: 0, history, recalled: history.len(), draft, killed, search: None }
+impl Editor {
+    pub fn new(history: Vec<String>) -> Self {
+        Self { recalled: history.len(), history, ..Self::default() }
     }
 
     pub fn text(&self) -> &str {
@@ -59,6 +59,9 @@ impl<'a> Editor<'a> {
             Key::Older => self.recall(self.recalled.saturating_sub(1)),
             Key::Newer => self.recall(self.history.len().min(self.recalled + 1)),
             Key::Search => self.search = Some(String::new()),
+            Key::AltLeft => self.press(Key::Move(Motion::WordLeft)),
+            Key::AltRight => self.press(Key::Move(Motion::WordRight)),
+            Key::AltUp | Key::AltDown | Key::PageUp | Key::PageDown => {}
             Key::Cancel | Key::Complete | Key::ClearScreen | Key::Suspend | Key::Enter => {}
         }
     }
@@ -134,7 +137,7 @@ mod tests {
 
     fn typed(input: &str) -> String {
         let history = ["break main", "print a", "backtrace"].map(String::from);
-        let (mut editor, mut decoder) = (Editor::new(&history), Decoder::default());
+        let (mut editor, mut decoder) = (Editor::new(history.into()), Decoder::default());
         input.bytes().filter_map(|byte| decoder.feed(byte)).for_each(|key| editor.press(key));
         editor.text
     }
@@ -144,6 +147,7 @@ mod tests {
         assert_eq!(typed("p éx\x1b[D\x7fy"), "p yx");
         assert_eq!(typed("one two\x17\x01\x19 \x05!"), "two one !");
         assert_eq!(typed("a.bc d\x1bb\x1b[1;5D\x1bd"), "a. d");
+        assert_eq!(typed("a b c\x1b[1;3D\x1b[1;3D\x1b[1;3C\x1b[5~!"), "a b! c");
         assert_eq!(typed("pirnt\x02\x02\x02\x14\x1b[24~"), "print");
     }
 

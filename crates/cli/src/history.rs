@@ -10,6 +10,7 @@ pub struct History {
     lines: Vec<String>,
     /// How many of the last ones are from this session.
     new: usize,
+    is_loaded: bool,
 }
 
 fn read_file(shell: &Shell) -> Vec<String> {
@@ -27,9 +28,12 @@ impl History {
         &self.lines
     }
 
-    pub fn load(&mut self, shell: &Shell) {
-        self.lines = read_file(shell);
-        keep_newest(shell, &mut self.lines);
+    /// The file is read at the first prompt, when the init files have named it.
+    pub fn load_once(&mut self, shell: &Shell) {
+        if !std::mem::replace(&mut self.is_loaded, true) {
+            self.lines = read_file(shell);
+            keep_newest(shell, &mut self.lines);
+        }
     }
 
     pub fn add(&mut self, shell: &Shell, line: &str) {

@@ -30,6 +30,13 @@ pub enum Key {
     ClearScreen,
     Suspend,
     Enter,
+    // The full-screen interface gives these meanings of its own.
+    AltLeft,
+    AltRight,
+    AltUp,
+    AltDown,
+    PageUp,
+    PageDown,
 }
 
 const ESCAPE: u8 = 0x1b;
@@ -92,8 +99,14 @@ fn escaped(sequence: &[u8]) -> Option<Key> {
         b"[H" | b"OH" | b"[1~" | b"[7~" => Key::Move(Motion::Start),
         b"[F" | b"OF" | b"[4~" | b"[8~" => Key::Move(Motion::End),
         b"[3~" => Key::Delete(Motion::Right),
-        b"b" | b"[1;5D" | b"[1;3D" => Key::Move(Motion::WordLeft),
-        b"f" | b"[1;5C" | b"[1;3C" => Key::Move(Motion::WordRight),
+        b"b" | b"[1;5D" => Key::Move(Motion::WordLeft),
+        b"f" | b"[1;5C" => Key::Move(Motion::WordRight),
+        b"[1;3A" => Key::AltUp,
+        b"[1;3B" => Key::AltDown,
+        b"[1;3C" => Key::AltRight,
+        b"[1;3D" => Key::AltLeft,
+        b"[5~" => Key::PageUp,
+        b"[6~" => Key::PageDown,
         b"d" => Key::Delete(Motion::WordRight),
         b"\x7f" | b"\x08" => Key::Delete(Motion::WordLeft),
         _ => return None,

@@ -9,6 +9,7 @@ mod completion;
 mod editor;
 mod history;
 mod keys;
+mod line;
 mod pager;
 mod reader;
 mod screen;
@@ -24,6 +25,11 @@ use history::History;
 use pager::Pager;
 use screen::Screen;
 
+pub use completion::Response;
+pub use keys::Key;
+pub use line::{Effect, Line};
+pub use terminal::{RawMode, has_input, read_byte};
+
 /// How many lines `show commands` lists.
 const COMMANDS_SHOWN: usize = 10;
 
@@ -38,7 +44,6 @@ pub struct Console {
     wants_command: Cell<bool>,
     /// The line being edited, as the terminal shows it.
     screen: RefCell<Option<Screen>>,
-    history: RefCell<History>,
     pager: Pager,
     size: Cell<Option<terminal::Size>>,
 }
@@ -53,7 +58,6 @@ impl Console {
             is_ansi: !is_dumb && std::io::stdout().is_terminal(),
             wants_command: Cell::new(false),
             screen: RefCell::default(),
-            history: RefCell::default(),
             pager: Pager::default(),
             size: Cell::new(None),
         });
@@ -66,9 +70,8 @@ impl Console {
         if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
             shell.store("style enabled", SettingValue::Boolean(false));
         }
-        let shown = console.clone();
-        let show = move |session: &mut Session, _: &str| {
-            let lines = shown.history.borrow().lines().to_vec();
+        let show = |session: &mut Session, _: &str| {
+            let lines = session.shell.state::<History>().borrow().lines().to_vec();
             for (index, line) in
                 lines.iter().enumerate().skip(lines.len().saturating_sub(COMMANDS_SHOWN))
             {
@@ -85,18 +88,19 @@ impl Console {
         console
     }
 
-    /// Reads and runs commands until the user quits.
-    pub fn serve(&self, session: &mut Session) {
-        self.history.borrow_mut().load(&session.shell);
-        while session.shell.exit_status().is_none() && !terminal::is_abandoned() {
+    /// Reads and runs commands until the user quits. Before each prompt, `take_over` may have the
+    /// terminal for as long as it likes.
+    pub fn serve(&self, session: &mut Session, take_over: fn(&mut Session) -> commands::Result) {
+        let goes_on =
+            |session: &Session| session.shell.exit_status().is_none() && !terminal::is_abandoned();
+        while goes_on(session) {
+            take_over(session).unwrap_or_else(|error| session.report(error));
+            if !goes_on(session) {
+                break;
+            }
             self.follow_size(&session.shell);
-            session.tell_listeners(&|listener, session| listener.before_prompt(session));
-            self.wants_command.set(true);
-            let result = match session.read_line(&session.shell.text("prompt")) {
-                Ok(Some(line)) => {
-                    self.history.borrow_mut().add(&session.shell, &line);
-                    session.execute_typed(&line)
-                }
+            let result = match read_command(session, &self.wants_command) {
+                Ok(Some(line)) => session.execute_typed(&line),
                 Ok(None) => self.quit_at_end_of_input(session),
                 Err(error) => Err(error),
             };
@@ -105,7 +109,7 @@ impl Console {
                 session.report(error);
             }
         }
-        if let Err(error) = self.history.borrow().save(&session.shell) {
+        if let Err(error) = session.shell.state::<History>().borrow().save(&session.shell) {
             session.warn(error);
         }
     }
@@ -139,6 +143,23 @@ impl Console {
             }
         }
     }
+}
+
+/// Prompts for a command, and adds it to the history. `wants_command` is set for the session's
+/// input to take, after the prompt hooks, which may ask questions of their own.
+pub fn read_command(
+    session: &mut Session,
+    wants_command: &Cell<bool>,
+) -> commands::Result<Option<String>> {
+    let history = session.shell.state::<History>();
+    history.borrow_mut().load_once(&session.shell);
+    session.tell_listeners(&|listener, session| listener.before_prompt(session));
+    wants_command.set(true);
+    let line = session.read_line(&session.shell.text("prompt"))?;
+    if let Some(line) = &line {
+        history.borrow_mut().add(&session.shell, line);
+    }
+    Ok(line)
 }
 
 impl Sink for Console {

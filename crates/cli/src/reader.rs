@@ -7,9 +7,10 @@ use commands::{Error, Input, Result, Session, Stream, bail};
 use engine::Wake;
 
 use crate::Console;
-use crate::completion::{self, Response};
+use crate::completion::Response;
 use crate::editor::Editor;
-use crate::keys::{Decoder, Key};
+use crate::keys::Key;
+use crate::line::{Effect, Line};
 use crate::screen::Screen;
 use crate::terminal::{self, RawMode};
 
@@ -97,51 +98,41 @@ impl Console {
         is_command: bool,
         mode: &RawMode,
     ) -> Result<Option<String>> {
-        let history = self.history.borrow().lines().to_vec();
-        let (mut editor, mut decoder) = (Editor::new(&history), Decoder::default());
+        let mut line = Line::new(session, is_command);
         let show = |editor: &Editor| {
             let search = editor.search_prompt();
             self.draw(|screen| {
                 screen.show(search.as_deref().unwrap_or(prompt), editor.text(), editor.cursor())
             });
         };
-        let mut follows_tab = false;
         loop {
-            show(&editor);
-            let byte = next_byte(session, is_command, &|| show(&editor));
+            show(&line.editor);
+            let byte = next_byte(session, is_command, &|| show(&line.editor));
             let Some(byte) = byte.inspect_err(|_| self.draw(|screen| self.abandon(screen)))? else {
                 return Ok(None);
             };
-            let Some(key) = decoder.feed(byte) else { continue };
-            if key == Key::DeleteOrEnd && editor.text().is_empty() {
-                return Ok(None);
-            }
-            editor.press(key);
-            let before = editor.cursor();
-            match key {
-                Key::Enter => break,
-                // Indentation, most likely pasted.
-                Key::Complete if !is_command && editor.text().trim().is_empty() => {
-                    editor.press(Key::Insert('\t'))
+            match line.feed(session, byte) {
+                Some(Effect::EndOfInput) => return Ok(None),
+                Some(Effect::Pressed(Key::Enter)) => break,
+                Some(Effect::Completed(Response::InPlace(text))) => {
+                    terminal::write(Stream::Output, text)
                 }
-                Key::Complete => match completion::complete(session, &mut editor, follows_tab) {
-                    Response::InPlace(text) => terminal::write(Stream::Output, text),
-                    Response::List(lines) => self.draw(|screen| screen.finish() + &lines),
-                },
-                Key::ClearScreen if self.is_ansi => {
+                Some(Effect::Completed(Response::List(lines))) => {
+                    self.draw(|screen| screen.finish() + &lines)
+                }
+                Some(Effect::Pressed(Key::ClearScreen)) if self.is_ansi => {
                     self.draw(|screen| screen.finish() + "\x1b[H\x1b[2J")
                 }
-                Key::Suspend => {
+                Some(Effect::Pressed(Key::Suspend)) => {
                     self.draw(Screen::finish);
                     mode.suspend();
                 }
                 _ => {}
             }
-            follows_tab = key == Key::Complete && editor.cursor() == before;
         }
-        show(&editor);
+        show(&line.editor);
         self.draw(Screen::finish);
-        Ok(Some(editor.text().into()))
+        Ok(Some(line.editor.text().into()))
     }
 
     /// After Ctrl-C, `Quit` follows on the same row.

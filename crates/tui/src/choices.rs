@@ -1,8 +1,10 @@
 //! What the user has chosen to see, and the commands that choose it.
 
+use std::io::{self, IsTerminal};
+
 use commands::{Class, Command, Result, Session, Shell, bail};
 
-use crate::screen;
+use crate::companions::Companions;
 
 /// These outlast `tui disable`.
 #[derive(Default)]
@@ -10,6 +12,8 @@ pub struct Choices {
     pub is_enabled: bool,
     pub layout: Layout,
     pub watches: Vec<String>,
+    /// The name of the front end, if that is one that cannot give up the terminal.
+    other_interpreter: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -20,7 +24,8 @@ pub enum Layout {
     Split,
 }
 
-pub fn register(shell: &Shell) {
+pub fn register(shell: &Shell, other_interpreter: Option<&'static str>) {
+    shell.state::<Choices>().borrow_mut().other_interpreter = other_interpreter;
     let add = |name: &str, handler: fn(&mut Session, &str) -> Result, help: &str| {
         shell.add(Command::new(name, Class::TextUserInterface, handler, help).no_repeat());
     };
@@ -65,15 +70,18 @@ fn next_layout(session: &mut Session, _: &str) -> Result {
     lay_out(session, next)
 }
 
-/// Returns only when the user leaves the interface.
+/// The screen opens at the next prompt, so a script that asks for it goes on to its end.
 fn enable(session: &mut Session) -> Result {
     let choices = session.shell.state::<Choices>();
-    if std::mem::replace(&mut choices.borrow_mut().is_enabled, true) {
-        return Ok(());
+    if let Some(name) = choices.borrow().other_interpreter {
+        bail!("Cannot enable the TUI when the interpreter is '{name}'");
     }
-    let result = screen::run(session);
-    choices.borrow_mut().is_enabled = false;
-    result
+    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+        bail!("Cannot enable the TUI when input or output is not a terminal");
+    }
+    Companions::attach(session)?;
+    choices.borrow_mut().is_enabled = true;
+    Ok(())
 }
 
 fn disable(session: &mut Session, _: &str) -> Result {

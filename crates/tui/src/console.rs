@@ -2,9 +2,7 @@
 
 use std::collections::VecDeque;
 
-use ratatui::crossterm::event::{Event, KeyCode, KeyEvent};
-use tui_input::Input;
-use tui_input::backend::crossterm::EventHandler;
+use cli::Line;
 
 const KEPT_LINES: usize = 2000;
 /// Text that has no newline is ended once it has this many bytes, so that it can be dropped too.
@@ -17,12 +15,9 @@ pub struct Console {
     pub unfinished: String,
     /// Shown only while a line is being read.
     pub prompt: Option<String>,
-    pub input: Input,
+    pub input: Line,
     /// How many rows the window is scrolled back.
     pub scroll: usize,
-    history: Vec<String>,
-    /// How many lines back in the history the input came from.
-    recalled: usize,
 }
 
 impl Console {
@@ -37,40 +32,17 @@ impl Console {
         self.scroll = 0;
     }
 
-    /// Ends the line being typed, and returns it.
-    pub fn enter(&mut self) -> String {
-        let line = self.input.value_and_reset();
-        let prompt = self.prompt.take().unwrap_or_default();
-        self.print(&format!("{prompt}{line}\n"));
-        if !line.is_empty() && self.history.last() != Some(&line) {
-            self.history.push(line.clone());
-        }
-        self.recalled = 0;
-        line
+    /// Starts a line, and returns the one that it interrupts.
+    pub fn begin(&mut self, prompt: &str, line: Line) -> (Option<String>, Line) {
+        (self.prompt.replace(prompt.into()), std::mem::replace(&mut self.input, line))
     }
 
-    pub fn edit(&mut self, key: KeyEvent) {
-        match key.code {
-            KeyCode::Up => self.recall((self.recalled + 1).min(self.history.len())),
-            KeyCode::Down => self.recall(self.recalled.saturating_sub(1)),
-            _ => _ = self.input.handle_event(&Event::Key(key)),
-        }
-    }
-
-    fn recall(&mut self, back: usize) {
-        self.recalled = back;
-        self.input =
-            self.history.get(self.history.len() - back).cloned().unwrap_or_default().into();
-    }
-
-    /// Extends the input by what the sorted candidates share, and lists them if there are several.
-    pub fn complete(&mut self, found: &commands::Completions) {
-        let Some(common) = variables::common_prefix(&found.candidates) else { return };
-        let end = if found.candidates.len() == 1 && !common.ends_with('/') { " " } else { "" };
-        self.input = format!("{}{common}{end}", &self.input.value()[..found.start]).into();
-        if found.candidates.len() > 1 {
-            self.print(&(found.candidates[..found.candidates.len().min(100)].join("  ") + "\n"));
-        }
+    /// Ends the line being typed, and returns its text.
+    pub fn end(&mut self, (outer_prompt, outer_line): (Option<String>, Line)) -> String {
+        let text = std::mem::replace(&mut self.input, outer_line).editor.text().to_owned();
+        let prompt = std::mem::replace(&mut self.prompt, outer_prompt).unwrap_or_default();
+        self.print(&format!("{prompt}{text}\n"));
+        text
     }
 }
 

@@ -149,8 +149,10 @@ fn cut(text: &str, width: usize) -> String {
 
 fn command_window(frame: &mut Frame, console: &Console, area: Rect) {
     let (width, height) = (usize::from(area.width.max(1)), usize::from(area.height));
-    let start = format!("{}{}", console.unfinished, console.prompt.as_deref().unwrap_or_default());
-    let last = format!("{start}{} ", console.input.value());
+    let editor = &console.input.editor;
+    let prompt = editor.search_prompt().or_else(|| console.prompt.clone()).unwrap_or_default();
+    let start = format!("{}{prompt}", console.unfinished);
+    let last = format!("{start}{} ", editor.text());
     let wrapped = |line: &String| {
         let characters: Vec<char> =
             without_tabs(line).chars().chain(line.is_empty().then_some(' ')).collect();
@@ -161,7 +163,7 @@ fn command_window(frame: &mut Frame, console: &Console, area: Rect) {
     let mut rows: Vec<Line> = upwards.skip(console.scroll).take(height).map(Line::from).collect();
     rows.reverse();
     if console.prompt.is_some() && console.scroll == 0 {
-        let column = start.chars().count() + console.input.cursor();
+        let column = without_tabs(&(start + &editor.text()[..editor.cursor()])).chars().count();
         let row = (rows.len() + column / width).saturating_sub(last_rows);
         frame.set_cursor_position((area.x + (column % width) as u16, area.y + row as u16));
     }

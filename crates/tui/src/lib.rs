@@ -12,3 +12,4 @@ mod screen;
 mod view;
 
 pub use choices::register;
+pub use screen::serve;

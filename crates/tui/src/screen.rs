@@ -1,16 +1,20 @@
 //! Owns the terminal while the interface is on: reads keys, takes all text, and redraws.
+//!
+//! Keys come through `cli`, a byte at a time. crossterm must never read the terminal, not even for
+//! the cursor's position: it reads ahead, and keeps what was typed for the plain prompt.
 
 use std::cell::{Cell, RefCell};
-use std::io::{self, IsTerminal};
+use std::io;
 use std::os::fd::AsFd;
 use std::rc::Rc;
-use std::time::Duration;
 
+use cli::{Effect, Key, Line, RawMode, Response};
 use commands::{Error, Input, Result, Session, Sink, Stream, bail};
 use engine::Wake;
-use ratatui::DefaultTerminal;
-use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
-use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
+use ratatui::backend::CrosstermBackend;
+use ratatui::crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen};
+use ratatui::crossterm::{cursor, execute};
+use ratatui::{DefaultTerminal, Terminal};
 
 use crate::choices::Choices;
 use crate::companions::Companions;
@@ -20,49 +24,75 @@ use crate::view::View;
 
 struct Screen {
     terminal: RefCell<DefaultTerminal>,
+    mode: RawMode,
     console: RefCell<Console>,
     view: RefCell<View>,
     /// How many rows the code is scrolled from its current line.
     code_scroll: Cell<isize>,
     is_stale: Cell<bool>,
+    wants_command: Cell<bool>,
 }
 
-/// Runs commands until the user leaves the interface or the debugger.
-pub fn run(session: &mut Session) -> Result {
-    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
-        bail!("Cannot enable the TUI when input or output is not a terminal");
+/// If the interface is enabled, runs commands until the user leaves it or the debugger.
+pub fn serve(session: &mut Session) -> Result {
+    let choices = session.shell.state::<Choices>();
+    if !choices.borrow().is_enabled {
+        return Ok(());
     }
-    Companions::attach(session)?;
+    let result = run(session);
+    choices.borrow_mut().is_enabled = false;
+    result
+}
+
+fn run(session: &mut Session) -> Result {
+    let Some(mode) = RawMode::enter() else { bail!("The terminal has hung up.") };
     session.flush();
     let screen = Rc::new(Screen {
-        terminal: RefCell::new(ratatui::try_init()?),
+        terminal: RefCell::new(Terminal::new(CrosstermBackend::new(io::stdout()))?),
+        mode,
         console: RefCell::default(),
         view: RefCell::default(),
         code_scroll: Cell::new(0),
         is_stale: Cell::new(true),
+        wants_command: Cell::new(false),
     });
+    screen.open()?;
     let shell = session.shell.clone();
     let previous = (shell.replace_sink(screen.clone()), shell.replace_input(screen.clone()));
-    let result = keep_signal_keys().map_err(Error::from).and_then(|()| screen.converse(session));
+    let result = screen.converse(session);
     shell.replace_sink(previous.0);
     shell.replace_input(previous.1);
-    ratatui::restore();
     result
 }
 
-/// Raw mode switches Ctrl-C off, and it must work while no key is being read.
-fn keep_signal_keys() -> io::Result<()> {
-    let mut modes = tcgetattr(io::stdin())?;
-    modes.local_modes.insert(LocalModes::ISIG);
-    Ok(tcsetattr(io::stdin(), OptionalActions::Now, &modes)?)
+impl Drop for Screen {
+    fn drop(&mut self) {
+        self.close();
+    }
 }
 
 impl Screen {
+    fn open(&self) -> io::Result<()> {
+        execute!(io::stdout(), EnterAlternateScreen)?;
+        self.clear()
+    }
+
+    fn close(&self) {
+        _ = execute!(io::stdout(), LeaveAlternateScreen, cursor::Show); // It may have hung up.
+    }
+
+    /// `Terminal::clear` would ask where the cursor is.
+    fn clear(&self) -> io::Result<()> {
+        let mut terminal = self.terminal.borrow_mut();
+        let area = terminal.size()?.into();
+        terminal.resize(area)
+    }
+
     fn converse(&self, session: &mut Session) -> Result {
         let choices = session.shell.state::<Choices>();
         while choices.borrow().is_enabled && session.shell.exit_status().is_none() {
-            let prompt = session.shell.text("prompt");
-            let done = match self.read_line(session, &prompt) {
+            let done = match cli::read_command(session, &self.wants_command) {
+                Ok(_) if session.shell.exit_status().is_some() => break,
                 Ok(line) => session.execute_typed(line.as_deref().unwrap_or("quit")),
                 Err(Error::Interrupted) => Err(Error::Interrupted),
                 Err(broken) => return Err(broken),
@@ -82,7 +112,7 @@ impl Screen {
         if session.engine.is_live()
             && !session.shell.state::<Companions>().borrow().has_program(session)
         {
-            self.terminal.borrow_mut().clear()?;
+            self.clear()?;
         }
         Ok(())
     }
@@ -96,34 +126,68 @@ impl Screen {
             .map(drop)
     }
 
-    /// `Some` ends the line: with its text, or with `None` for the end of input.
-    fn press(&self, session: &mut Session, key: KeyEvent) -> Result<Option<Option<String>>> {
-        let line = self.console.borrow().input.value().to_owned();
+    /// What a key does besides editing the line.
+    fn press(&self, session: &mut Session, key: Key) -> Result {
         let scroll_code = |rows| self.code_scroll.set(self.code_scroll.get() + rows);
-        match (key.modifiers, key.code) {
-            (_, KeyCode::Enter) | (KeyModifiers::CONTROL, KeyCode::Char('j')) => {
-                return Ok(Some(Some(self.console.borrow_mut().enter())));
+        match key {
+            Key::ClearScreen => self.clear()?,
+            Key::Suspend => {
+                self.close();
+                self.mode.suspend();
+                self.open()?;
             }
-            (KeyModifiers::CONTROL, KeyCode::Char('d')) if line.is_empty() => {
-                return Ok(Some(None));
-            }
-            (KeyModifiers::CONTROL, KeyCode::Char('l')) => self.terminal.borrow_mut().clear()?,
-            (_, KeyCode::Tab) => {
-                let found = session.complete(&line);
-                self.console.borrow_mut().complete(&found);
-            }
-            (KeyModifiers::ALT, KeyCode::Left) => self.move_lane(session, -1)?,
-            (KeyModifiers::ALT, KeyCode::Right) => self.move_lane(session, 1)?,
-            (KeyModifiers::ALT, KeyCode::Up) => self.console.borrow_mut().scroll += 3,
-            (KeyModifiers::ALT, KeyCode::Down) => {
+            Key::AltLeft => self.move_lane(session, -1)?,
+            Key::AltRight => self.move_lane(session, 1)?,
+            Key::AltUp => self.console.borrow_mut().scroll += 3,
+            Key::AltDown => {
                 let scroll = &mut self.console.borrow_mut().scroll;
                 *scroll = scroll.saturating_sub(3);
             }
-            (_, KeyCode::PageUp) => scroll_code(-10),
-            (_, KeyCode::PageDown) => scroll_code(10),
-            _ => self.console.borrow_mut().edit(key),
+            Key::PageUp => scroll_code(-10),
+            Key::PageDown => scroll_code(10),
+            _ => {}
         }
-        Ok(None)
+        Ok(())
+    }
+
+    /// Whether the line ends with Enter, and not with the end of input.
+    fn edit(&self, session: &mut Session) -> Result<bool> {
+        self.look(session)?;
+        let mut seen = session.engine.generation();
+        loop {
+            while cli::has_input(0) {
+                let Some(byte) = cli::read_byte()? else { return Ok(false) };
+                // Completion may print, so the console cannot stay borrowed.
+                let mut line = std::mem::take(&mut self.console.borrow_mut().input);
+                let effect = line.feed(session, byte);
+                self.console.borrow_mut().input = line;
+                match effect {
+                    Some(Effect::EndOfInput) => return Ok(false),
+                    Some(Effect::Pressed(Key::Enter)) => return Ok(true),
+                    Some(Effect::Pressed(key)) => self.press(session, key)?,
+                    Some(Effect::Completed(Response::List(lines))) => {
+                        self.write(Stream::Output, &lines)
+                    }
+                    Some(Effect::Completed(Response::InPlace(_))) | None => {}
+                }
+            }
+            self.redraw()?;
+            match session.pump(Some(io::stdin().as_fd())) {
+                Ok(Wake::Interrupt) => return Err(Error::Interrupted),
+                turn => turn
+                    .and_then(|_| session.run_breakpoint_commands())
+                    .unwrap_or_else(|error| session.report(error)),
+            }
+            if session.shell.exit_status().is_some() {
+                return Ok(false);
+            }
+            // The program may have stopped or gone on in the background.
+            if std::mem::replace(&mut seen, session.engine.generation()) != seen
+                || self.is_stale.get()
+            {
+                self.look(session)?;
+            }
+        }
     }
 
     fn move_lane(&self, session: &mut Session, by: i32) -> Result {
@@ -139,34 +203,12 @@ impl Screen {
 
 impl Input for Screen {
     fn read_line(&self, session: &mut Session, prompt: &str) -> Result<Option<String>> {
-        self.console.borrow_mut().prompt = Some(prompt.into());
-        self.look(session)?;
-        let mut seen = session.engine.generation();
-        loop {
-            while event::poll(Duration::ZERO)? {
-                if let Event::Key(key) = event::read()?
-                    && let Some(line) = self.press(session, key)?
-                {
-                    return Ok(line);
-                }
-            }
-            self.redraw()?;
-            match session.pump(Some(io::stdin().as_fd())) {
-                Ok(Wake::Interrupt) => {
-                    self.console.borrow_mut().enter();
-                    return Err(Error::Interrupted);
-                }
-                turn => turn
-                    .and_then(|_| session.run_breakpoint_commands())
-                    .unwrap_or_else(|error| session.report(error)),
-            }
-            // The program may have stopped or gone on in the background.
-            if std::mem::replace(&mut seen, session.engine.generation()) != seen
-                || self.is_stale.get()
-            {
-                self.look(session)?;
-            }
-        }
+        // A stop in the background may ask a question in the middle of a command's line.
+        let line = Line::new(session, self.wants_command.take());
+        let outer = self.console.borrow_mut().begin(prompt, line);
+        let ended = self.edit(session);
+        let text = self.console.borrow_mut().end(outer);
+        Ok(ended?.then_some(text))
     }
 
     fn is_terminal(&self) -> bool {

@@ -12,18 +12,20 @@ pub type Serve = Box<dyn FnOnce(&mut Session)>;
 /// Gives the session its input and output, before the banner and the first command.
 pub fn install(session: &mut Session, options: &Options) -> Result<Serve, Box<dyn Error>> {
     mi::register(&session.shell);
-    tui::register(&session.shell);
+    let other_interpreter = match options.interpreter {
+        Interpreter::Console | Interpreter::Tui => None,
+        Interpreter::Mi(_) => Some("mi"),
+        Interpreter::Dap => Some("dap"),
+    };
+    tui::register(&session.shell, other_interpreter);
     python::install(session);
     Ok(match options.interpreter {
         Interpreter::Console | Interpreter::Tui => {
             let console = cli::Console::install(session, options.batch);
-            let starts_tui = matches!(options.interpreter, Interpreter::Tui);
-            Box::new(move |session| {
-                if starts_tui && let Err(error) = session.execute("tui enable") {
-                    session.report(error);
-                }
-                console.serve(session);
-            })
+            if matches!(options.interpreter, Interpreter::Tui) && !options.batch {
+                session.execute("tui enable").unwrap_or_else(|error| session.report(error));
+            }
+            Box::new(move |session| console.serve(session, tui::serve))
         }
         Interpreter::Mi(version) => {
             let mi = mi::Frontend::install(session, version)?;

@@ -66,3 +66,45 @@ fn shows_waves_lanes_and_values_and_gives_the_terminal_back() {
     tmux.keys(&["print i", "Enter"]);
     tmux.shows(&["(gdb) print i\n$1 = 99"]);
 }
+
+#[test]
+fn keys_typed_ahead_cross_into_the_interface_and_out_of_it() {
+    let tmux = Tmux::start(&["demo", "-nx", "-q"]);
+    tmux.shows(&["(gdb)"]);
+    // One write, so that every key is waiting before its reader starts. Ctrl-L redraws.
+    tmux.keys(&["tui enable\rset $a = 6\r\x0ctui disable\rprint $a * 7\r"]);
+    tmux.shows(&["(gdb) print $a * 7\n$1 = 42"]);
+}
+
+#[test]
+fn a_long_paste_arrives_whole() {
+    let tmux = Tmux::start(&["demo", "-nx", "-q", "-tui"]);
+    tmux.shows(&["Lanes: 64 active", "(gdb)"]);
+    tmux.keys(&[&format!("set $n = 0\r{}print $n\r", "set $n += 1\r".repeat(200))]);
+    tmux.shows(&["$1 = 200"]);
+}
+
+#[test]
+fn the_history_and_the_editing_keys_are_the_plain_prompts() {
+    let tmux = Tmux::start(&["demo", "-nx", "-q"]);
+    tmux.shows(&["(gdb)"]);
+    tmux.keys(&["print 20 + 1", "Enter", "tui enable", "Enter"]);
+    tmux.shows(&["Lanes: 64 active"]);
+    tmux.keys(&["C-r", "20", "C-e", "C-w", "2", "Enter"]);
+    tmux.shows(&["$2 = 22"]);
+    tmux.keys(&["tui disable", "Enter", "Up", "Up", "0", "Enter"]);
+    tmux.shows(&["(gdb) print 20 + 20\n$3 = 40"]);
+}
+
+#[test]
+fn commands_after_a_layout_run_before_the_first_prompt() {
+    let tmux = Tmux::start(&["demo", "-nx", "-q", "-ex", "layout src", "-ex", "until 19"]);
+    tmux.shows(&[">19 out[i] = result;", "Lanes: ", "(gdb)"]);
+}
+
+#[test]
+fn the_machine_interface_keeps_its_terminal() {
+    let tmux = Tmux::start(&["-nx", "-q", "-i=mi"]);
+    tmux.keys(&["tui enable", "Enter"]);
+    tmux.shows(&["^error,msg=\"Cannot enable the TUI when the interpreter is 'mi'\""]);
+}
