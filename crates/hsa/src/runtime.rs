@@ -35,6 +35,7 @@ pub struct Runtime {
     connection: Connection,
     arena: Arena,
     lifeline: File,
+    bell: File,
 }
 
 struct Arena {
@@ -69,6 +70,9 @@ impl Runtime {
             // SAFETY: the arena starts with a header, and stays mapped for good.
             header: unsafe { &*(base as *const Header) },
             lifeline: die_with_pipe(&path(welcome.lifeline))?,
+            // As a reader too, so that a write never raises SIGPIPE.
+            bell: (OpenOptions::new().read(true).write(true).custom_flags(sys::O_NONBLOCK))
+                .open(path(welcome.bell))?,
             service: Service::default(),
             spare_signals: Mutex::default(),
             machine: welcome,
@@ -93,11 +97,17 @@ impl Runtime {
         self.connection.send(&request).unwrap_or_else(|error| lost(&error));
     }
 
+    /// This takes no lock: the host often stops right here, as its kernel hits a breakpoint, and
+    /// the user may then call HIP from the prompt.
+    pub fn wake_device(&self) {
+        _ = (&self.bell).write(&[0]); // If the pipe is full, the device is awake.
+    }
+
     /// Wakes the device if it sleeps until a `change` of this kind.
     pub fn nudge(&self, change: u32) {
         let wants = &self.header.device_wants;
         if wants.load(SeqCst) & change != 0 && wants.swap(0, SeqCst) != 0 {
-            self.tell(Request::Wake);
+            self.wake_device();
         }
     }
 
@@ -130,7 +140,7 @@ fn lost(error: &io::Error) -> ! {
 
 struct Connection {
     socket: UnixStream,
-    /// Apart from `asking`, so that a doorbell never waits for another thread's reply.
+    /// Apart from `asking`, so that a copy never waits for another thread's reply.
     writing: Mutex<()>,
     asking: Mutex<()>,
 }
@@ -202,8 +212,8 @@ extern "C" fn forget_in_child() {
     RUNTIME.store(ptr::null_mut(), SeqCst);
     USERS.store(0, SeqCst);
     let _ = parents.arena.map(sys::MAP_PRIVATE);
-    let socket = parents.connection.socket.as_raw_fd();
-    for fd in [socket, parents.arena.file.as_raw_fd(), parents.lifeline.as_raw_fd()] {
+    let files = [&parents.arena.file, &parents.lifeline, &parents.bell].map(File::as_raw_fd);
+    for fd in files.into_iter().chain([parents.connection.socket.as_raw_fd()]) {
         // SAFETY: the runtime that owns them can no longer be reached, and is never dropped.
         unsafe { sys::close(fd) };
     }

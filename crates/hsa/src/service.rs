@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 use std::{io, mem, ptr, thread};
 
-use wire::{Header, MailKind, Request, Status};
+use wire::{Header, MailKind, Status};
 
 use crate::abi::{Result, complain, status};
 use crate::agents::Agent;
@@ -58,7 +58,7 @@ fn serve(runtime: &Runtime) {
         if let Some((kind, text)) = header.mail.take() {
             read_mail(runtime, kind, &text);
             header.mail.finish();
-            runtime.tell(Request::Wake);
+            runtime.wake_device();
         }
         handlers.append(&mut mem::take(&mut *lock(&runtime.service.new_handlers)));
         let mut called = false;

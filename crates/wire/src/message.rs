@@ -3,32 +3,30 @@
 use crate::codec::{Wire, choice, record};
 
 choice! {
-    /// Each has one reply, except `Wake` and `Copy`.
+    /// Each has one reply, except `Copy`.
     Request {
         /// The first request: the program has reserved this range for the arena.
         0 Open { base: u64, bytes: u64 },
-        /// Something has changed in shared memory.
-        1 Wake,
         /// `stack` holds the host's return addresses, if the program is observed.
-        2 Allocate { pool: Pool, bytes: u64, stack: Vec<u64> },
-        3 Free { address: u64, stack: Vec<u64> },
+        1 Allocate { pool: Pool, bytes: u64, stack: Vec<u64> },
+        2 Free { address: u64, stack: Vec<u64> },
         /// Makes ordinary memory visible to the GPU, and asks for a second address for it.
-        4 Lock { address: u64, bytes: u64 },
-        5 Unlock { address: u64 },
-        6 Locate { address: u64 },
-        7 FreeMemory { gpu: u32 },
-        8 Copy { copy: Copy },
-        9 CreateQueue { gpu: u32, packets: u32 },
-        10 DestroyQueue { address: u64 },
+        3 Lock { address: u64, bytes: u64 },
+        4 Unlock { address: u64 },
+        5 Locate { address: u64 },
+        6 FreeMemory { gpu: u32 },
+        7 Copy { copy: Copy },
+        8 CreateQueue { gpu: u32, packets: u32 },
+        9 DestroyQueue { address: u64 },
         /// Loads the code object that lies in the program's memory.
-        11 Load { gpu: u32, address: u64, bytes: u64, externals: Vec<External> },
-        12 Unload { image: u64 },
+        10 Load { gpu: u32, address: u64, bytes: u64, externals: Vec<External> },
+        11 Unload { image: u64 },
         /// The host has seen a signal complete.
-        13 Awaited { signal: u64 },
+        12 Awaited { signal: u64 },
         /// HIP's stream-ordered allocator has handed out part of an allocation.
-        14 AllocateBlock { address: u64, bytes: u64, stack: Vec<u64> },
+        13 AllocateBlock { address: u64, bytes: u64, stack: Vec<u64> },
         /// It takes the block back when a queue reaches `packet`, or now if `doorbell` is null.
-        15 FreeBlock { address: u64, doorbell: u64, packet: u64, stack: Vec<u64> },
+        14 FreeBlock { address: u64, doorbell: u64, packet: u64, stack: Vec<u64> },
     }
 }
 
@@ -46,11 +44,13 @@ choice! {
 
 record! {
     Welcome {
-        /// The device's process, and two of its descriptors, to be opened through `/proc`.
+        /// The device's process, and three of its descriptors, to be opened through `/proc`.
         pid: u32,
         arena: u32,
         /// A pipe that closes when the device is gone.
         lifeline: u32,
+        /// A pipe in which any byte says that something has changed in shared memory.
+        bell: u32,
         gpus: u32,
         compute_units: u32,
         waves_per_unit: u32,

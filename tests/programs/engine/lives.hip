@@ -37,10 +37,6 @@ int *shared_cell(int value) {
   return cell;
 }
 
-int successor(int value) {
-  return value + 1;
-}
-
 int squared(int value) {
   int *cell = shared_cell(value);
   square<<<1, 1>>>(cell);

@@ -24,7 +24,6 @@ impl Client {
         let (memory, done) = (&mut self.memory, |()| Reply::Done);
         let number = |number| Reply::Number { number };
         let reply = match request {
-            Request::Wake => return None,
             Request::Copy { copy } => {
                 self.queue_copy(copy);
                 return None;

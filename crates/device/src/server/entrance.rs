@@ -4,7 +4,7 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, PipeWriter, Write};
+use std::io::{self, PipeReader, PipeWriter, Write};
 use std::os::fd::AsRawFd;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
@@ -21,6 +21,8 @@ pub struct Entrance {
     libraries: Vec<File>,
     /// Clients open its other end, and the kernel kills them when this one closes.
     lifeline: PipeWriter,
+    /// Clients write to it to wake the device. With no writer of our own it would read as ended.
+    pub bell: (PipeReader, PipeWriter),
 }
 
 impl Entrance {
@@ -30,7 +32,10 @@ impl Entrance {
         listener.set_nonblocking(true)?;
         let libraries =
             library.0.iter().map(|bytes| sealed_file(bytes)).collect::<Result<_, _>>()?;
-        Ok(Self { listener, name, libraries, lifeline: io::pipe()?.1 })
+        let bell = io::pipe()?;
+        // A client could empty it between our poll and our read.
+        rustix::io::ioctl_fionbio(&bell.0, true)?;
+        Ok(Self { listener, name, libraries, lifeline: io::pipe()?.1, bell })
     }
 
     pub fn lifeline(&self) -> u32 {

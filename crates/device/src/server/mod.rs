@@ -6,7 +6,7 @@ mod entrance;
 use std::collections::{BTreeMap, VecDeque};
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 
 use machine::gpu::{Agent, AgentId};
@@ -25,7 +25,8 @@ use crate::{Client, Config, Event, Failure, LaunchFile, Result};
 
 /// What the notifier watches. Connections are numbered on from here, oldest first.
 const TIMER: u64 = 0;
-const LISTENER: u64 = 1;
+const BELL: u64 = 1;
+const LISTENER: u64 = 2;
 
 /// In nanoseconds. Naps grow while the waves only poll, so that a long wait costs little.
 const NAPS: std::ops::Range<i64> = 20_000..2_000_000;
@@ -76,6 +77,7 @@ impl Device {
         let timer = time::timerfd_create(time::TimerfdClockId::Monotonic, flags)?;
         let entrance = Entrance::open(config.library)?;
         epoll::add(&notifier, &timer, EventData::new_u64(TIMER), EventFlags::IN)?;
+        epoll::add(&notifier, &entrance.bell.0, EventData::new_u64(BELL), EventFlags::IN)?;
         epoll::add(&notifier, &entrance.listener, EventData::new_u64(LISTENER), EventFlags::IN)?;
         Ok(Self {
             config: *config,
@@ -206,6 +208,7 @@ impl Device {
         for source in ready.iter().map(|event| event.data.u64()) {
             match source {
                 TIMER => _ = rustix::io::read(&self.timer, &mut [0; 8]),
+                BELL => _ = rustix::io::read(&self.entrance.bell.0, &mut [0; 256]),
                 LISTENER => self.accept()?,
                 number if self.converse(number).is_err() => self.hang_up(number),
                 _ => {}
@@ -284,6 +287,7 @@ impl Device {
             pid: std::process::id(),
             arena: client.arena_descriptor(),
             lifeline: self.entrance.lifeline(),
+            bell: self.entrance.bell.0.as_raw_fd() as u32,
             gpus: self.config.gpus,
             compute_units: self.config.compute_units,
             waves_per_unit: sim::Config::WAVES_PER_UNIT,

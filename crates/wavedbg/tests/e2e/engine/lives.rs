@@ -78,13 +78,29 @@ fn a_called_function_can_launch_a_kernel_and_a_wave_can_call_the_host() {
         "print squared(7)",
         "tbreak square",
         "print squared(8)",
-        // The host may have stopped inside the runtime, with a lock held.
-        "print successor(*cell)",
+        "print *shared_cell(*cell + 1)",
         "continue",
         "continue",
     ]);
     session.assert_prints(&["$1 = 49", "// squares", "$2 = 9", "the square is 36"]);
     assert!(session.stderr.contains("current thread has changed"), "{session:?}");
+}
+
+/// That is where the host tends to be when its kernel hits a breakpoint.
+#[test]
+fn hip_can_be_called_at_every_instruction_of_a_doorbell() {
+    let session = debug(&[
+        "break squared",
+        "run square",
+        "next",
+        "tbreak *hsa_signal_store_screlease",
+        "continue",
+        "set $entry = $sp, $steps = 0, $sum = 0",
+        "while $sp <= $entry\nset $steps += 1, $sum += *shared_cell(2)\nstepi\nend",
+        "print $steps > 10 && $sum == 2 * $steps",
+        "continue",
+    ]);
+    session.assert_prints(&["$1 = true", "the square is 36"]);
 }
 
 /// Starts `wavedbg ARGUMENTS`, and reads its output until the kernel spins. Gives the program's pid.
@@ -127,12 +143,9 @@ fn the_gpu_works_in_the_background_during_a_shell_command() {
 #[test]
 fn restarts_leave_no_descriptors_or_mappings_behind() {
     let count = "shell echo held $(ls /proc/$PPID/fd | wc -l) $(grep -c ' /' /proc/$PPID/maps)";
-    let session = debug(&["break square", "run square", "run", count, "run", "run", "run", count]);
-    let lines = session.stdout.lines().filter_map(|it| it.strip_prefix("held ")?.split_once(' '));
-    let counts: Vec<(u32, &str)> = lines.map(|(fds, maps)| (fds.parse().unwrap(), maps)).collect();
-    let [before, after] = counts[..] else { panic!("{session:?}") };
-    // The count varies by one with the moment it is taken. A leak would add three.
-    assert!(after.0 <= before.0 + 1 && after.1 == before.1, "{session:?}");
+    let session = debug(&["break square", "run square", "run", count, "run", "run", count]);
+    let counts: Vec<_> = session.stdout.lines().filter(|it| it.starts_with("held ")).collect();
+    assert!(matches!(counts[..], [before, after] if before == after), "{session:?}");
 }
 
 #[test]
