@@ -61,7 +61,7 @@ pub fn invoke(
         argument.fetch(cx)?;
         converted.push(argument);
     }
-    if cx.program().elf_symbol_at(address).is_some_and(|s| s.is_indirect && s.address == address) {
+    if is_indirect(cx, address) {
         address = cx.call(address, &Builtin::CodePointer.ty(), &[])?.to_address(cx)?.offset;
     }
     // A result must outlive the next call, which reuses the stack.
@@ -76,6 +76,17 @@ pub fn invoke(
         call_special(cx, copy, &|method| method.name.starts_with('~'), &[])?;
     }
     Ok(result)
+}
+
+/// Whether the code at `address` only chooses the function to call, as for most of libm.
+fn is_indirect(cx: &dyn Context, address: u64) -> bool {
+    cx.program().elf_symbol_at(address).is_some_and(|it| it.is_indirect && it.address == address)
+}
+
+/// The type of the function that it chooses, if it is described.
+pub fn indirect_type(cx: &dyn Context, address: u64) -> Option<Type> {
+    let chooser = is_indirect(cx, address).then(|| cx.program().function_at(address))??.ty();
+    pointee(&as_function(&chooser)?.returns).cloned()
 }
 
 fn check_callable(cx: &mut dyn Context) -> Result<()> {

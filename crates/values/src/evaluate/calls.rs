@@ -94,6 +94,8 @@ impl Evaluator<'_> {
             fail!("Invalid data type for function to be called.")
         };
         let address = function.to_address(self.cx)?.offset;
+        let chosen = call::indirect_type(self.cx, address);
+        let signature = chosen.as_ref().and_then(as_function).unwrap_or(signature);
         let returns = match (signature.returns.kind(), declared) {
             (Kind::Unknown, Some(declared)) => declared,
             (Kind::Unknown, None) => {

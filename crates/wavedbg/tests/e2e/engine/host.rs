@@ -146,6 +146,19 @@ fn calls_follow_the_system_v_convention() {
     ]);
 }
 
+/// Most of libm is like this. The argument must become a float, which only the type can say.
+#[test]
+fn an_indirect_function_has_the_type_that_its_resolver_returns() {
+    let source = r#"
+        static float half_of(float x) { return x / 2; }
+        extern "C" float (*choose())(float) { return half_of; }
+        extern "C" float halve(float) __attribute__((ifunc("choose")));
+        int main() { return halve(1); }"#;
+    let program = Build::from_text(Compiler::Gxx, "indirect.cpp", source).compile();
+    let session = wavedbg().batch(&program, &["whatis halve(1)", "start", "print halve(5)"]);
+    session.assert_prints(&["type = float", "$1 = 2.5"]);
+}
+
 #[test]
 fn a_call_that_stops_can_be_finished_or_unwound() {
     let session = debug(&[
