@@ -7,9 +7,11 @@ __global__ void wait_for(volatile int *flag) {
 
 int main() {
   hipStream_t stream;
-  int *flag, *first, *second, value = 1;
+  int *pinned, *flag, *first, *second, value = 1;
   hipStreamCreate(&stream);
-  hipHostMalloc(&flag, 44);
+  // No kernel has this one. HIP frees a kernel's argument on another thread, when it gets to it.
+  hipHostMalloc(&pinned, 44);
+  hipHostMalloc(&flag, sizeof *flag);
   *flag = 0;
   hipMallocAsync((void **)&first, 100, stream);
   wait_for<<<1, 1, 0, stream>>>(flag);
@@ -18,6 +20,6 @@ int main() {
   *flag = 1;
   hipStreamSynchronize(stream);
   hipMemcpy(second, &value, 4, hipMemcpyHostToDevice);
-  hipHostFree(flag);
+  hipHostFree(pinned);
   return first != second;
 }
