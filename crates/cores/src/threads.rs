@@ -13,6 +13,8 @@ pub const OWNER: &str = "CORE";
 pub const STATUS: NoteKind = (OWNER, 1);
 /// Of the thread whose status came last.
 pub const FLOATS: NoteKind = (OWNER, 2);
+/// Likewise.
+pub const SIGNAL: NoteKind = (OWNER, 0x5349_4749);
 pub const PROCESS: NoteKind = (OWNER, 3);
 pub const AUXILIARY: NoteKind = (OWNER, 6);
 pub const FILES: NoteKind = (OWNER, 0x4649_4c45);
@@ -46,6 +48,8 @@ pub struct Thread {
     pub status: Status,
     /// The `fxsave` image.
     pub floats: [u8; 512],
+    /// The `siginfo_t` of the signal that stopped it.
+    pub signal: Option<Vec<u8>>,
 }
 
 /// Each register with its offset: among the status's registers, or with `true` among the floats.

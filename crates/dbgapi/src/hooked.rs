@@ -3,8 +3,8 @@
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::rc::Rc;
 
-use machine::Register;
 use machine::gpu::{Resume, Watch, WatchId};
+use machine::{Register, Signal};
 use target::{Error, Host, HostEvent, HostStop, Library, Result, Tid};
 use zerocopy::FromBytes;
 
@@ -117,6 +117,10 @@ impl Host for Hooked {
 
     fn write_register(&mut self, thread: Tid, register: Register, bytes: &[u8]) -> Result<()> {
         self.client.host()?.write_register(thread, register, bytes)
+    }
+
+    fn signal_information(&mut self, thread: Tid, pending: Option<Signal>) -> Option<Vec<u8>> {
+        self.client.host().ok()?.signal_information(thread, pending)
     }
 
     fn read_memory(&mut self, address: u64, bytes: &mut [u8]) -> Result<()> {

@@ -257,6 +257,12 @@ impl values::Context for Context<'_> {
         self.engine.threads.get(self.focus?.thread).ok()?.dispatch()
     }
 
+    fn signal_information(&mut self) -> Option<Vec<u8>> {
+        let entry = self.engine.threads.get(self.focus?.thread).ok()?;
+        let (Native::Host(thread), pending) = (entry.native(), entry.signal) else { return None };
+        self.engine.inferior.host().ok()?.signal_information(thread, pending)
+    }
+
     fn outer_variable(&mut self, symbol: &Symbol) -> values::Result<Option<Value>> {
         let (Some(focus), Some(block)) = (self.focus, symbol.block()) else { return Ok(None) };
         let found = self.engine.frame_executing(focus, &block);

@@ -96,6 +96,8 @@ pub trait Host {
     /// As little-endian bytes.
     fn read_register(&mut self, thread: Tid, register: Register) -> Result<Vec<u8>>;
     fn write_register(&mut self, thread: Tid, register: Register, bytes: &[u8]) -> Result<()>;
+    /// The `siginfo_t` of the signal that is `pending` for the thread, or else of its stop.
+    fn signal_information(&mut self, thread: Tid, pending: Option<Signal>) -> Option<Vec<u8>>;
     /// Breakpoints are never visible. An error names the first byte that cannot be read.
     fn read_memory(&mut self, address: u64, bytes: &mut [u8]) -> Result<()>;
     fn write_memory(&mut self, address: u64, bytes: &[u8]) -> Result<()>;

@@ -35,9 +35,7 @@ pub trait Context: Machine {
     fn dispatch(&mut self) -> Option<&Dispatch>;
 
     /// The `siginfo_t` of the signal that a host thread stopped with.
-    fn signal_information(&mut self) -> Option<Vec<u8>> {
-        None
-    }
+    fn signal_information(&mut self) -> Option<Vec<u8>>;
 
     /// [`Value::of_symbol`] in the nearest frame, from this one outwards, that executes the
     /// variable's block. `None` if there is no such frame.

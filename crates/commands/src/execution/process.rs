@@ -177,11 +177,7 @@ fn detach(session: &mut Session, _: &str) -> Result {
 }
 
 fn interrupt(session: &mut Session, arguments: &str) -> Result {
-    let all_threads = arguments.starts_with("-a");
-    if all_threads && !session.engine.settings.non_stop {
-        bail!("`-a' is meaningless in all-stop mode.");
-    }
-    session.engine.interrupt(all_threads)?;
+    session.engine.interrupt(arguments.starts_with("-a"))?;
     session.postpone_events();
     Ok(())
 }

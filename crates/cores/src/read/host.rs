@@ -32,8 +32,16 @@ impl Notes {
         let mut all: Vec<Thread> = Vec::new();
         for (kind, body) in part.notes(threads::OWNER) {
             match (Status::read_from_prefix(body), body.try_into(), all.last_mut()) {
-                (Ok((status, _)), ..) if kind == threads::STATUS.1 => all
-                    .push(Thread { status: Status { has_floats: 0, ..status }, floats: [0; 512] }),
+                (Ok((status, _)), ..) if kind == threads::STATUS.1 => all.push(Thread {
+                    status: Status { has_floats: 0, ..status },
+                    floats: [0; 512],
+                    signal: None,
+                }),
+                (.., Some(thread))
+                    if kind == threads::SIGNAL.1 && body.len() == size_of::<libc::siginfo_t>() =>
+                {
+                    thread.signal = Some(body.into())
+                }
                 (_, Ok(floats), Some(thread)) if kind == threads::FLOATS.1 => {
                     (thread.floats, thread.status.has_floats) = (floats, 1)
                 }
@@ -139,6 +147,10 @@ impl Host for SavedHost {
 
     fn write_register(&mut self, _: Tid, _: Register, _: &[u8]) -> Result<()> {
         unchangeable()
+    }
+
+    fn signal_information(&mut self, tid: Tid, _: Option<Signal>) -> Option<Vec<u8>> {
+        self.notes.threads.iter().find(|thread| thread.status.tid == tid.0)?.signal.clone()
     }
 
     fn read_memory(&mut self, address: u64, bytes: &mut [u8]) -> Result<()> {

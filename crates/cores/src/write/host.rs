@@ -34,6 +34,7 @@ impl HostState<'_> {
             let thread = self.thread(tid)?;
             notes.extend(encode_note(threads::STATUS, thread.status.as_bytes()));
             notes.extend(encode_note(threads::FLOATS, &thread.floats));
+            notes.extend(thread.signal.iter().flat_map(|it| encode_note(threads::SIGNAL, it)));
         }
         let mappings = kfd::mappings(pid)?;
         notes.extend(encode_note(threads::AUXILIARY, &read("auxv")));
@@ -42,9 +43,11 @@ impl HostState<'_> {
     }
 
     fn thread(&mut self, tid: Tid) -> Result<Thread> {
-        let signal = self.current.and_then(|(_, signal)| signal).map_or(0, |it| it.0 as i16);
+        let pending = self.current.and_then(|(_, signal)| signal);
+        let signal = pending.map_or(0, |it| it.0 as i16);
         let status = Status { tid: tid.0, signal, has_floats: 1, ..Status::new_zeroed() };
-        let mut thread = Thread { status, floats: [0; 512] };
+        let mut thread =
+            Thread { status, floats: [0; 512], signal: self.host.signal_information(tid, pending) };
         for (register, ..) in threads::layout() {
             let bytes = self.host.read_register(tid, register)?;
             if let Some(place) = thread.register(register) {

@@ -146,6 +146,10 @@ impl Engine {
         Ok(u64::from_le_bytes(word))
     }
 
+    pub(crate) fn catchpoints_on(&self, event: &Catch) -> Vec<BreakpointId> {
+        self.breakpoints.those(|record| record.enabled_catch().is_some_and(|it| it.covers(event)))
+    }
+
     /// The catchpoints on `event` that stop the thread.
     pub(crate) fn catch_hits(
         &mut self,
@@ -155,10 +159,7 @@ impl Engine {
         detail: &HitDetail,
     ) -> Result<Vec<Hit>> {
         let mut hits = Vec::new();
-        for id in self
-            .breakpoints
-            .those(|record| record.enabled_catch().is_some_and(|it| it.covers(event)))
-        {
+        for id in self.catchpoints_on(event) {
             hits.extend(self.catch_hit(id, thread, lanes, detail.clone())?);
         }
         Ok(hits)

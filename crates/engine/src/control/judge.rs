@@ -185,18 +185,18 @@ impl Engine {
 
     fn judge_signal(&mut self, thread: ThreadId, signal: Signal, cause: Cause) -> Result<Verdict> {
         let lanes = self.lanes_in_action(thread)?;
-        let hits = self.catch_hits(
-            thread,
-            &Catch::Signals(vec![signal]),
-            lanes,
-            &HitDetail::Signal(signal),
-        )?;
+        let event = Catch::Signals(vec![signal]);
+        let hits = self.catch_hits(thread, &event, lanes, &HitDetail::Signal(signal))?;
         // A fault that stops the program anyway has more to say than its catchpoint.
-        let policy = self.settings.signal_policy(signal);
+        let mut policy = self.settings.signal_policy(signal);
         let is_explained = policy.stop && matches!(cause, Cause::GpuFault(_));
         if !hits.is_empty() && !is_explained {
             self.threads.get_mut(thread)?.signal = Some(signal);
             return Ok(Verdict::of(hits));
+        }
+        // A catchpoint overrides `handle`, also when its condition lets the signal by.
+        if !is_explained && !self.catchpoints_on(&event).is_empty() {
+            (policy.stop, policy.print) = (false, false);
         }
         self.threads.get_mut(thread)?.signal = Some(signal).filter(|_| policy.stop || policy.pass);
         if policy.stop {

@@ -80,7 +80,11 @@ impl Process {
 
     /// Sets a thread going in the way that it was last told to.
     pub(super) fn let_run(&mut self, id: Tid, signal: Option<Signal>) -> Result<()> {
-        let step = self.thread(id)?.stepping;
+        let thread = self.thread(id)?;
+        let step = thread.stepping;
+        if let Some((_, information)) = thread.received.take_if(|it| Some(it.0) == signal) {
+            ptrace::set_signal_information(id, &information)?;
+        }
         match step {
             false if self.traces_syscalls => ptrace::run_to_syscall(id, signal),
             _ => ptrace::resume(id, step, signal),

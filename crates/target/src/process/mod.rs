@@ -72,6 +72,9 @@ struct Thread {
     /// Cached while it is stopped.
     registers: Option<user_regs_struct>,
     is_receiving_signal: bool,
+    /// The last signal that was reported. A call from the prompt can come before its delivery, and
+    /// the handler must still get its address and sender.
+    received: Option<(Signal, ptrace::SignalInformation)>,
     /// A signal that we sent for it to receive, which is no news when it arrives.
     sent_signal: Option<Signal>,
     /// It stands on a trap that must not be reported again.
@@ -92,6 +95,7 @@ impl Thread {
             stepping: false,
             registers: None,
             is_receiving_signal: false,
+            received: None,
             sent_signal: None,
             must_pass_trap: false,
             returns_to: None,
@@ -305,6 +309,11 @@ impl Host for Process {
         let general = *self.registers(thread)?;
         self.thread(thread)?.registers = None;
         registers::write(thread, general, register, bytes)
+    }
+
+    fn signal_information(&mut self, thread: Tid, pending: Option<Signal>) -> Option<Vec<u8>> {
+        let received = self.thread(thread).ok()?.received.filter(|it| Some(it.0) == pending);
+        received.map(|it| it.1).or_else(|| ptrace::signal_information(thread).ok()).map(Vec::from)
     }
 
     fn read_memory(&mut self, address: u64, bytes: &mut [u8]) -> Result<()> {

@@ -140,6 +140,19 @@ pub fn signal_code(thread: Tid) -> Result<c_int> {
     unsafe { get::<libc::siginfo_t>(libc::PTRACE_GETSIGINFO, thread, 0) }.map(|info| info.si_code)
 }
 
+/// A `siginfo_t`, which starts with the signal's number.
+pub type SignalInformation = [u8; size_of::<libc::siginfo_t>()];
+
+pub fn signal_information(thread: Tid) -> Result<SignalInformation> {
+    // SAFETY: the request writes one `siginfo_t`.
+    unsafe { get(libc::PTRACE_GETSIGINFO, thread, 0) }
+}
+
+pub fn set_signal_information(thread: Tid, information: &SignalInformation) -> Result<()> {
+    // SAFETY: the request reads one `siginfo_t`.
+    unsafe { call(libc::PTRACE_SETSIGINFO, thread, 0, information.as_ptr() as usize) }.map(drop)
+}
+
 /// Whether the thread has trapped, and was interrupted before it could say so.
 pub fn has_pending_trap(thread: Tid) -> bool {
     is_pending_from_kernel(thread, Signal::TRAP, 0)

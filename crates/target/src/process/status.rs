@@ -24,23 +24,31 @@ impl Process {
 
     pub(super) fn absorb(&mut self, id: Tid, status: Status) -> Result<()> {
         self.restore_mask(id)?;
+        let is_first = id == self.id;
         let thread = self.thread(id)?;
         thread.registers = None;
         thread.is_receiving_signal = matches!(status, Status::Signal(_));
         match status {
             Status::Exited(code) => self.bury(id, HostEvent::Exited(code)),
             Status::Killed(signal) => self.bury(id, HostEvent::Killed(signal)),
+            // It has made an exec, which is about to be reported under the first thread's id.
+            Status::Vanished if !is_first => {
+                self.threads.retain(|thread| thread.id != id);
+                Ok(())
+            }
             Status::Vanished => self.bury(id, HostEvent::Killed(Signal::KILL)),
             Status::Signal(signal) if thread.sent_signal == Some(signal) => {
                 thread.sent_signal = None;
                 self.let_run(id, Some(signal))
             }
             Status::Signal(Signal::TRAP) => self.absorb_trap(id),
-            Status::Signal(Signal::INT) => {
-                self.forget_interrupt();
-                self.report(id, HostStop::Signal(Signal::INT))
+            Status::Signal(signal) => {
+                thread.received = Some((signal, ptrace::signal_information(id)?));
+                if signal == Signal::INT {
+                    self.forget_interrupt();
+                }
+                self.report(id, HostStop::Signal(signal))
             }
-            Status::Signal(signal) => self.report(id, HostStop::Signal(signal)),
             Status::Event(libc::PTRACE_EVENT_CLONE) => self.absorb_clone(id),
             Status::Event(event @ (libc::PTRACE_EVENT_FORK | libc::PTRACE_EVENT_VFORK)) => {
                 let vfork = event == libc::PTRACE_EVENT_VFORK;
@@ -53,7 +61,7 @@ impl Process {
                 // The kernel keeps the first thread's end to itself while any other thread lives.
                 let is_alone =
                     ptrace::registers(id).is_ok_and(|it| it.orig_rax == libc::SYS_exit as u64);
-                if id == self.id && is_alone && self.threads.len() > 1 {
+                if is_first && is_alone && self.threads.len() > 1 {
                     self.events.push_back(HostEvent::ThreadExited(id));
                 }
                 ptrace::resume(id, false, None)

@@ -226,6 +226,63 @@ fn signals_stop_pass_or_are_withheld() {
 }
 
 #[test]
+fn a_faults_address_reaches_the_user_a_core_and_after_a_call_the_handler() {
+    let source = r#"
+        #include <csignal>
+        #include <unistd.h>
+        int seven() { return 7; }
+        int main() {
+          struct sigaction action = {};
+          action.sa_sigaction = [](int, siginfo_t *about, void *) { _exit((long)about->si_addr); };
+          action.sa_flags = SA_SIGINFO;
+          sigaction(SIGSEGV, &action, nullptr);
+          *(volatile char *)044 = 1;
+        }"#;
+    let program = Build::from_text(Compiler::Gxx, "fault.cpp", source).compile();
+    let folder = tempfile::tempdir().unwrap();
+    let [save, open] = ["gcore", "core"].map(|it| format!("{it} {}/core", folder.path().display()));
+    let address = "print $_siginfo._sifields._sigfault.si_addr";
+    let commands = ["run", address, "print seven()", address, &save, "continue"];
+    wavedbg().batch(&program, &commands).assert_prints(&[
+        "$1 = (void *) 0x24",
+        "$2 = 7",
+        "$3 = (void *) 0x24",
+        "exited with code 044]",
+    ]);
+    for debugger in [wavedbg(), Wavedbg::new("gdb")] {
+        debugger.batch(&program, &[&open, address]).assert_prints(&["$1 = (void *) 0x24"]);
+    }
+}
+
+#[test]
+fn a_signal_goes_by_a_catchpoint_whose_condition_is_false() {
+    let session = debug(&[
+        "catch signal SIGUSR1 SIGALRM",
+        "condition 1 $_siginfo.si_signo == 14",
+        "run signals",
+        "continue",
+    ]);
+    session.assert_prints(&["Catchpoint 1 (signal SIGALRM)", "handled 2"]);
+    assert!(!session.stdout.contains("signal SIGUSR1"), "{session:?}");
+}
+
+#[test]
+fn a_second_thread_can_exec_while_the_first_is_locked_out() {
+    let source = r#"
+        #include <thread>
+        #include <unistd.h>
+        void replace(char *self) { execl(self, self, "again", nullptr); }
+        int main(int count, char **words) {
+          if (count > 1) return 5;
+          std::thread(replace, words[0]).join();
+        }"#;
+    let program = Build::from_text(Compiler::Gxx, "exec.cpp", source).compile();
+    let commands = ["break replace", "run", "set scheduler-locking on", "continue"];
+    let session = wavedbg().batch(&program, &commands);
+    session.assert_prints(&["is executing new program", "exited with code 05]"]);
+}
+
+#[test]
 fn signals_and_system_calls_are_caught_as_in_gdb() {
     let setup = ["break signals", "run signals", "delete"];
     let commands = [
