@@ -15,7 +15,7 @@ mod matrix;
 pub mod script;
 mod shell;
 pub mod source;
-mod stack;
+pub mod stack;
 pub mod support;
 pub mod threads;
 

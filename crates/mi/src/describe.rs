@@ -1,12 +1,13 @@
 //! The tuples that several records share: frames, values, breakpoints and libraries.
 
 use commands::breakpoints::{catch_kind, catch_subject, disposition_word, type_word};
+use commands::stack::Decorated;
 use commands::{Result, Session};
 use engine::{
     Breakpoint, BreakpointKind, BreakpointLocation, Disposition, Frame, FrameKind, Library,
 };
 use machine::gpu::Access;
-use symbols::{Position, Symbol};
+use symbols::Position;
 use values::{Context, PrintOptions, Value};
 
 use crate::record::{Fields, Item, braced_list, code_address, field, list, quoted};
@@ -41,14 +42,6 @@ pub fn value_text(session: &mut Session, value: &Value) -> String {
         .unwrap_or_else(|error| format!("<error reading variable: {error}>"))
 }
 
-pub fn variable_text(session: &mut Session, frame: &Frame, symbol: &Symbol) -> String {
-    let cx = &mut session.engine.context_at(frame.focus);
-    let options = print_options(cx);
-    let text =
-        Value::of_symbol(cx, symbol).and_then(|value| values::format_bare(cx, &value, &options));
-    text.unwrap_or_else(|error| format!("<error reading variable: {error}>"))
-}
-
 pub fn position(session: &mut Session, position: &Position) -> Fields {
     let full_name = commands::source::full_name(session, &position.file);
     field("file", position.file.name())
@@ -59,6 +52,19 @@ pub fn position(session: &mut Session, position: &Position) -> Fields {
 /// As a backtrace has it.
 pub fn frame(session: &mut Session, frame: &Frame) -> Fields {
     field("level", frame.focus.level).and(frame_start(frame)).and(frame_end(session, frame))
+}
+
+/// As a backtrace has it, after frame filters.
+pub fn decorated_frame(session: &mut Session, one: &Decorated) -> Fields {
+    let source = one.frame.source.as_ref().filter(|it| one.file.as_deref() == Some(it.file.name()));
+    let full_name = source.map(|source| commands::source::full_name(session, &source.file));
+    field("level", one.frame.focus.level)
+        .optional("addr", one.address.map(code_address))
+        .optional("func", one.function.as_ref())
+        .optional("file", one.file.as_ref())
+        .optional("fullname", full_name.as_ref().map(|name| name.display()))
+        .optional("line", one.line)
+        .text("arch", session.engine.architecture_name(Some(one.frame.focus.thread)))
 }
 
 /// As a stop has it: with arguments, and no level.

@@ -26,6 +26,8 @@ pub struct Interface {
     pub was_resumed_by_operation: Cell<bool>,
     /// Whether the running command leaves the program running, instead of waiting for a stop.
     pub returns_at_once: Cell<bool>,
+    /// Whether the client has asked for Python's frame filters.
+    pub filters_frames: Cell<bool>,
     is_executing: Cell<bool>,
     has_prompted: Cell<bool>,
 }
@@ -40,6 +42,7 @@ impl Interface {
             quiet: Cell::default(),
             was_resumed_by_operation: Cell::new(false),
             returns_at_once: Cell::new(false),
+            filters_frames: Cell::new(false),
             is_executing: Cell::new(false),
             has_prompted: Cell::new(false),
         }

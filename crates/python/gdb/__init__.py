@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import typing as _typing
 
-# The first two are imported for the handlers that they register.
-from . import _manage, _scripts
+# The first three are imported for the handlers that they register.
+from . import _filters, _manage, _scripts
 from . import events as events
 from ._breakpoints import *
 from ._commands import *
@@ -25,6 +25,7 @@ from ._values import *
 pretty_printers: list[_typing.Any] = []
 type_printers: list[_typing.Any] = []
 xmethods: list[_typing.Any] = []
+frame_filters: dict[str, _typing.Any] = {}
 #: Called with the prompt before it is shown; a string that it returns replaces the prompt.
 prompt_hook: _typing.Callable[[str], str | None] | None = None
 

@@ -27,7 +27,7 @@ def _is_enabled(extension: object) -> bool:
     return bool(getattr(extension, "enabled", True))
 
 
-def _owner_names(owner: object) -> tuple[str, str]:
+def owner_names(owner: object) -> tuple[str, str]:
     """What a user's expression is matched against, and what a listing says."""
     if isinstance(owner, Objfile):
         return owner.filename, f"objfile {owner.filename}"
@@ -66,7 +66,7 @@ def manage(verb: str, noun: str, arguments: list[str]) -> None:
     owner_pattern, name_pattern, part_pattern = _patterns(noun, arguments)
     before = sum(_states(noun))
     for owner in reversed(owners()):
-        key, heading = _owner_names(owner)
+        key, heading = owner_names(owner)
         chosen = [one for one in getattr(owner, kind) if name_pattern.match(_name(one))]
         if not chosen or not owner_pattern.match(key):
             continue

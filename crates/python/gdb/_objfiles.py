@@ -27,16 +27,19 @@ _current: list[Objfile] = []
 
 
 class Owner:
-    """Something with which printers and xmethods can be registered."""
+    """Something with which printers, xmethods and frame filters can be registered."""
 
     def __init__(self) -> None:
         self.pretty_printers: list[Any] = []
         self.type_printers: list[Any] = []
         self.xmethods: list[Any] = []
+        self.frame_filters: dict[str, Any] = {}
 
     def __setattr__(self, name: str, value: object) -> None:
         if name in ("pretty_printers", "type_printers", "xmethods") and not isinstance(value, list):
             raise TypeError(f"The {name} attribute must be a list.")
+        if name == "frame_filters" and not isinstance(value, dict):
+            raise TypeError("The frame_filters attribute must be a dictionary.")
         super().__setattr__(name, value)
 
 

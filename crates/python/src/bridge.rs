@@ -37,6 +37,7 @@ pub struct Interests {
     pub printers: Reach,
     pub type_printers: Reach,
     pub xmethods: Reach,
+    pub frame_filters: bool,
     /// The breakpoints that have a `stop` method.
     pub stops: Vec<i32>,
     pub events: Vec<String>,

@@ -3,13 +3,14 @@
 //! The user's own Python runs as a child process, started when first needed, so wavedbg builds and
 //! runs without one and outlives a script that crashes. The two call each other, re-entrantly, over a
 //! socket (`link`, `bridge`). The package in `gdb/` turns GDB's classes into the requests that `api`
-//! serves; `hooks` and `events` call the other way. Python holds the debugger's objects by `handles`,
-//! `package` embeds its source, and `autoload` runs the scripts that come with a program.
+//! serves; `hooks`, `filters` and `events` call the other way. Python holds the debugger's objects by
+//! `handles`, `package` embeds its source, and `autoload` runs the scripts that come with a program.
 
 mod api;
 mod autoload;
 mod bridge;
 mod events;
+mod filters;
 mod handles;
 mod hooks;
 mod link;
@@ -19,7 +20,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use commands::{Block, Class, Command, Result, Session, Setting, bail, complete, words};
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use bridge::Python;
 
@@ -74,16 +75,21 @@ pub fn install(session: &mut Session) {
     }
     commands::script::add_language(shell, "py", run_file);
     autoload::register(shell);
+    filters::register(shell);
     shell.add_listener(Rc::new(events::Events));
     session.engine.add_hooks(Rc::new(hooks::Hooks::new(python)));
 }
 
 /// Starts Python if need be, with every script that is waiting to be auto-loaded, and calls it.
-fn run(session: &mut Session, name: &str, arguments: serde_json::Value) -> Result {
+fn call_started(session: &mut Session, name: &str, arguments: Json) -> Result<Json> {
     let python = Python::of(session);
     python.start(session)?;
     autoload::run_deferred(session);
-    python.call(session, name, arguments).map(drop)
+    python.call(session, name, arguments)
+}
+
+fn run(session: &mut Session, name: &str, arguments: Json) -> Result {
+    call_started(session, name, arguments).map(drop)
 }
 
 /// For Python to follow `cd`. JSON cannot carry a name that is not UTF-8.

@@ -8,6 +8,8 @@ macro_rules! modules {
 
 /// The modules of the package `gdb`, and their text.
 pub const MODULES: &[(&str, &str)] = modules![
+    "FrameDecorator",
+    "FrameIterator",
     "__init__",
     "_breakpoints",
     "_commands",
@@ -15,6 +17,7 @@ pub const MODULES: &[(&str, &str)] = modules![
     "_errors",
     "_events",
     "_extensions",
+    "_filters",
     "_frames",
     "_functions",
     "_gpu",

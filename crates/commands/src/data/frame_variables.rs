@@ -2,11 +2,47 @@
 
 use engine::{Focus, Frame};
 
-use symbols::{Class as SymbolClass, Symbol};
-use values::{PrintOptions, Value};
+use symbols::{Class as SymbolClass, Symbol, Type};
+use values::{Context, PrintOptions, Value};
 
 use crate::shell::filter::Filter;
 use crate::{Class, Command, Dashed, Result, Session, Setting, Shell, Style, bail, outln, words};
+
+/// What a listing of a frame's variables has in each row.
+pub enum Variable {
+    Symbol(Symbol),
+    /// By a frame filter, with its name.
+    Given(String, Value),
+}
+
+impl Variable {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Symbol(symbol) => symbol.name(),
+            Self::Given(name, _) => name,
+        }
+    }
+
+    pub fn ty(&self, cx: &mut dyn Context) -> Type {
+        match self {
+            Self::Symbol(symbol) => symbol.type_in(cx),
+            Self::Given(_, value) => value.ty().clone(),
+        }
+    }
+
+    pub fn value(&self, cx: &mut dyn Context) -> values::Result<Value> {
+        match self {
+            Self::Symbol(symbol) => Value::of_symbol(cx, symbol),
+            Self::Given(_, value) => Ok(value.clone()),
+        }
+    }
+
+    /// Its value, or why that cannot be read.
+    pub fn text(&self, cx: &mut dyn Context, options: &PrintOptions) -> String {
+        let text = self.value(cx).and_then(|value| values::format_bare(cx, &value, options));
+        text.unwrap_or_else(|error| format!("<error reading variable: {error}>"))
+    }
+}
 
 pub(super) fn register(shell: &Shell) {
     for (name, class, what) in [
@@ -39,30 +75,28 @@ pub(super) fn register(shell: &Shell) {
     );
 }
 
-/// The frame's symbols of one class, from its innermost block outwards.
-fn frame_symbols(frame: &Frame, class: SymbolClass) -> Vec<Symbol> {
+/// The frame's variables of one class, from its innermost block outwards.
+fn frame_variables(frame: &Frame, class: SymbolClass) -> Vec<Variable> {
     let blocks = std::iter::successors(frame.block.clone(), |block| {
         block.parent().filter(|_| block.function().is_none())
     });
     let symbols = blocks.flat_map(|block| block.symbols());
-    symbols.filter(|symbol| symbol.class() == class && !symbol.name().is_empty()).collect()
-}
-
-fn value_text(
-    session: &mut Session,
-    frame: &Frame,
-    symbol: &Symbol,
-    options: &PrintOptions,
-) -> String {
-    let cx = &mut session.engine.context_at(frame.focus);
-    let text =
-        Value::of_symbol(cx, symbol).and_then(|value| values::format_bare(cx, &value, options));
-    text.unwrap_or_else(|error| format!("<error reading variable: {error}>"))
+    symbols
+        .filter(|symbol| symbol.class() == class && !symbol.name().is_empty())
+        .map(Variable::Symbol)
+        .collect()
 }
 
 /// Names and values. A pair with no name, such as `...`, prints as its value alone.
 pub fn frame_arguments(session: &mut Session, frame: &Frame) -> Vec<(String, String)> {
-    let parameters = frame_symbols(frame, SymbolClass::Parameter);
+    argument_texts(session, frame, &frame_variables(frame, SymbolClass::Parameter))
+}
+
+pub fn argument_texts(
+    session: &mut Session,
+    frame: &Frame,
+    parameters: &[Variable],
+) -> Vec<(String, String)> {
     let mode = session.shell.text("print frame-arguments");
     if mode == "presence" {
         return parameters.first().map(|_| (String::new(), "...".into())).into_iter().collect();
@@ -74,33 +108,34 @@ pub fn frame_arguments(session: &mut Session, frame: &Frame) -> Vec<(String, Str
         pretty_arrays: false,
         ..session.engine.values.print
     };
-    let pair = |symbol: &Symbol| {
+    let pair = |variable: &Variable| {
         let text = if mode == "none" {
             "...".into()
         } else {
-            value_text(session, frame, symbol, &options)
+            variable.text(&mut session.engine.context_at(frame.focus), &options)
         };
-        (symbol.name().into(), text)
+        (variable.name().into(), text)
     };
     parameters.iter().map(pair).collect()
 }
 
-fn print_symbols(
+pub fn print_variables(
     session: &mut Session,
     frame: &Frame,
-    symbols: &[Symbol],
+    variables: &[Variable],
     indent: usize,
 ) -> Result {
     let options = session.engine.values.print;
-    for symbol in symbols {
+    for variable in variables {
         session.check_interrupt()?;
-        let text = value_text(session, frame, symbol, &options)
+        let text = variable
+            .text(&mut session.engine.context_at(frame.focus), &options)
             .replace('\n', &format!("\n{:indent$}", ""));
         outln!(
             session,
             "{:indent$}{} = {text}",
             "",
-            session.styled(Style::Variable, symbol.name())
+            session.styled(Style::Variable, variable.name())
         );
     }
     Ok(())
@@ -109,7 +144,7 @@ fn print_symbols(
 /// As `backtrace full` shows them.
 pub fn print_locals(session: &mut Session, focus: Focus, indent: usize) -> Result {
     let frame = session.engine.frame(focus)?;
-    let locals = frame_symbols(&frame, SymbolClass::Variable);
+    let locals = frame_variables(&frame, SymbolClass::Variable);
     if locals.is_empty() {
         outln!(
             session,
@@ -117,7 +152,7 @@ pub fn print_locals(session: &mut Session, focus: Focus, indent: usize) -> Resul
             if frame.block.is_none() { "No symbol table info available." } else { "No locals." }
         );
     }
-    print_symbols(session, &frame, &locals, indent)
+    print_variables(session, &frame, &locals, indent)
 }
 
 fn list(session: &mut Session, text: &str, class: SymbolClass) -> Result {
@@ -128,11 +163,12 @@ fn list(session: &mut Session, text: &str, class: SymbolClass) -> Result {
         bail!("No frame selected.");
     }
     let frame = session.engine.selected_frame()?;
-    let language = values::Context::language(&mut session.engine.context());
-    let mut symbols = frame_symbols(&frame, class);
+    let cx = &mut session.engine.context();
+    let language = cx.language();
+    let mut symbols = frame_variables(&frame, class);
     symbols.retain(|symbol| {
         name_pattern.is_match(symbol.name())
-            && type_pattern.is_match(&values::type_name(&symbol.ty(), language))
+            && type_pattern.is_match(&values::type_name(&symbol.ty(cx), language))
     });
     if symbols.is_empty() && !filter.is_on("q") {
         let matching = if text.is_empty() && type_text.is_empty() { "" } else { "matching " };
@@ -142,5 +178,5 @@ fn list(session: &mut Session, text: &str, class: SymbolClass) -> Result {
             _ => outln!(session, "No {matching}locals."),
         }
     }
-    print_symbols(session, &frame, &symbols, 0)
+    print_variables(session, &frame, &symbols, 0)
 }

@@ -18,8 +18,8 @@ mod types;
 pub(crate) use display::show_displays;
 pub(crate) use examine::set_next_address;
 
-pub use frame_variables::frame_arguments;
-pub(crate) use frame_variables::print_locals;
+pub use frame_variables::{Variable, frame_arguments};
+pub(crate) use frame_variables::{argument_texts, print_locals, print_variables};
 
 pub(crate) use print::format_printf;
 pub(crate) use registers::register_name;

@@ -2,14 +2,14 @@
 
 use engine::{Backtrace, Focus};
 
-use super::{Show, command, print_frame};
+use super::{Selection, Show, command, filtered, filtered_frames, print_frame};
 use crate::{
     Class, Command, Dashed, Options, Result, Session, Setting, Shell, complete, data, outln, words,
 };
 
 const OPTIONS: [Dashed; 8] = [
     Dashed::Flag("full"),
-    // Stacks end at the entry point, and no frame is filtered, so these three change nothing.
+    // Stacks end at the entry point, so this changes nothing.
     Dashed::Switch("past-entry"),
     Dashed::Flag("no-filters"),
     Dashed::Flag("hide"),
@@ -36,7 +36,8 @@ pub(super) fn register(shell: &Shell) {
              Usage: backtrace [OPTION]... [COUNT | -COUNT]\n\
              COUNT keeps the innermost frames and -COUNT the outermost. -full adds local\n\
              variables. -past-main, -frame-arguments, -raw-frame-arguments and -frame-info\n\
-             change the settings of those names for this command.",
+             change the settings of those names for this command. -no-filters bypasses\n\
+             Python's frame filters, and -hide leaves out the frames that they fold away.",
         )
         .aliases(&["bt", "where", "info stack", "info s"])
         .completer(|session, text| {
@@ -101,17 +102,38 @@ pub(super) fn frames(session: &mut Session, count: Option<i64>) -> Result<Backtr
     Ok(backtrace)
 }
 
+fn mention_more(session: &Session, has_more: bool) {
+    if has_more && session.is_interactive() {
+        outln!(session, "(More stack frames follow...)");
+    }
+}
+
 fn backtrace(session: &mut Session, arguments: &str) -> Result {
     let (options, rest) = Options::take(&OPTIONS, arguments)?;
-    let mut full = options.is_on("full");
     // The flags may also be written without their dashes, before or after the count.
-    let count = rest.split_whitespace().filter(|word| {
-        full |= words::abbreviates(word, "full");
-        !["full", "no-filters", "hide"].iter().any(|flag| words::abbreviates(word, flag))
+    const FLAGS: [&str; 3] = ["full", "no-filters", "hide"];
+    let [full, is_unfiltered, hides] = FLAGS.map(|flag| {
+        options.is_on(flag) || rest.split_whitespace().any(|word| words::abbreviates(word, flag))
     });
-    let count = count.collect::<Vec<_>>().join(" ");
+    let is_flag = |word: &&str| FLAGS.iter().any(|flag| words::abbreviates(word, flag));
+    let count = rest.split_whitespace().filter(|word| !is_flag(word)).collect::<Vec<_>>().join(" ");
     let count = if count.is_empty() { None } else { Some(session.evaluate_integer(&count)?) };
     with_options(session, &options, &|session| {
+        let limit = count.and_then(|count| usize::try_from(count).ok());
+        // One more tells whether more follow.
+        let wanted = Selection {
+            skip: count.unwrap_or(0).min(0),
+            count: limit.map(|limit| limit as u64 + 1),
+            arguments: true,
+            locals: full,
+        };
+        let first = innermost(session)?;
+        if !is_unfiltered && let Some(frames) = filtered_frames(session, first, wanted)? {
+            let (shown, more) = frames.split_at(frames.len().min(limit.unwrap_or(usize::MAX)));
+            filtered::print(session, shown, hides, 0)?;
+            mention_more(session, !more.is_empty());
+            return Ok(());
+        }
         let backtrace = frames(session, count)?;
         for frame in &backtrace.frames {
             print_frame(session, frame, Show::Numbered)?;
@@ -119,9 +141,7 @@ fn backtrace(session: &mut Session, arguments: &str) -> Result {
                 data::print_locals(session, frame.focus, 8)?;
             }
         }
-        if backtrace.more && session.is_interactive() {
-            outln!(session, "(More stack frames follow...)");
-        }
+        mention_more(session, backtrace.more);
         backtrace.failure.inspect(|failure| outln!(session, "Backtrace stopped: {failure}"));
         Ok(())
     })

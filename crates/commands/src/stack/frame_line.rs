@@ -57,6 +57,12 @@ fn shows_addresses(session: &Session) -> bool {
     session.shell.text("print address") != "off"
 }
 
+/// Whether the frame's location starts with its address.
+pub(super) fn shows_address(session: &Session, frame: &Frame) -> bool {
+    let is_asked = session.shell.text("print frame-info") == "location-and-address";
+    (frame.mid_line || frame.source.is_none() || is_asked) && shows_addresses(session)
+}
+
 fn address(session: &Session, frame: &Frame) -> String {
     session.styled(Style::Address, format_args!("{:#018x}", frame.pc))
 }
@@ -64,6 +70,10 @@ fn address(session: &Session, frame: &Frame) -> String {
 /// `x=1, y=2`.
 pub(super) fn arguments(session: &mut Session, frame: &Frame) -> String {
     let arguments = data::frame_arguments(session, frame);
+    join_arguments(session, &arguments)
+}
+
+pub(super) fn join_arguments(session: &Session, arguments: &[(String, String)]) -> String {
     let pair = |(name, value): &(String, String)| match name.as_str() {
         "" => value.clone(),
         _ => format!("{}={value}", session.styled(Style::Variable, name)),
@@ -84,8 +94,7 @@ pub fn describe_frame(session: &mut Session, frame: &Frame) -> Result<String> {
     }
     session.check_interrupt()?;
     let style = session.shell.text("print frame-info");
-    let wants_address = frame.mid_line || frame.source.is_none() || style == "location-and-address";
-    let start = if wants_address && shows_addresses(session) {
+    let start = if shows_address(session, frame) {
         address(session, frame) + " in "
     } else {
         String::new()

@@ -2,11 +2,13 @@
 
 mod apply;
 mod backtrace;
+mod filtered;
 mod frame_line;
 pub(crate) mod functions;
 mod info;
 mod select;
 
+pub use filtered::{Decorated, Selection, filtered_frames, set_frame_filter};
 pub(crate) use frame_line::{Show, describe_frame, file_name, print_frame};
 
 use crate::{Class, Command, Result, Session, Shell};

@@ -11,7 +11,7 @@ use super::{Call, raise, stale, unknown};
 use crate::handles::Held;
 
 impl Call<'_, '_> {
-    fn give_frame(&self, frame: &Frame) -> Json {
+    pub fn give_frame(&self, frame: &Frame) -> Json {
         let Focus { thread, lane, .. } = frame.focus;
         let identity = format!(
             "{},{thread},{lane},{},{:#x},{}",
@@ -23,9 +23,14 @@ impl Call<'_, '_> {
         json!([self.hold(Held::Frame(frame.focus, frame.id)), identity])
     }
 
-    /// The frame in the first argument, wherever it is in the stack by now.
+    /// The frame in the first argument.
     fn frame(&mut self) -> Result<Frame> {
-        let Held::Frame(focus, id) = self.held(0)? else { return Err(stale()) };
+        self.held_frame(self.get(0)?)
+    }
+
+    /// Wherever it is in the stack by now.
+    pub fn held_frame(&mut self, handle: u32) -> Result<Frame> {
+        let Held::Frame(focus, id) = self.held_by(handle)? else { return Err(stale()) };
         let engine = &mut *self.session.engine;
         if let Some(frame) = engine.frame(focus).ok().filter(|frame| frame.id == id) {
             return Ok(frame);
@@ -104,6 +109,10 @@ fn inspect(call: &mut Call, name: &str, frame: Frame) -> Result<Json> {
             .backtrace(focus, 2)
             .map(|t| t.frames.len() < 2 && t.failure.is_some())?
             .into(),
+        "arguments" | "locals" => {
+            let listed = if name == "locals" { variables::locals } else { variables::arguments };
+            listed(&frame).into_iter().map(|symbol| call.give_symbol(Some(symbol))).collect()
+        }
         "block" => call.give_block(frame.block),
         "function" => call.give_symbol(frame.function),
         "line" => {

@@ -80,7 +80,11 @@ impl<'a, 'b> Call<'a, 'b> {
     }
 
     fn held(&self, index: usize) -> Result<Held> {
-        self.python.handles.borrow().get(self.get(index)?).ok_or_else(stale)
+        self.held_by(self.get(index)?)
+    }
+
+    fn held_by(&self, handle: u32) -> Result<Held> {
+        self.python.handles.borrow().get(handle).ok_or_else(stale)
     }
 
     fn hold(&self, held: Held) -> Json {

@@ -10,7 +10,11 @@ use crate::handles::Held;
 
 impl Call<'_, '_> {
     pub(super) fn symbol(&self, index: usize) -> Result<Symbol> {
-        let Held::Symbol(symbol) = self.held(index)? else { return Err(stale()) };
+        self.held_symbol(self.get(index)?)
+    }
+
+    pub fn held_symbol(&self, handle: u32) -> Result<Symbol> {
+        let Held::Symbol(symbol) = self.held_by(handle)? else { return Err(stale()) };
         Ok(symbol)
     }
 
@@ -35,9 +39,8 @@ impl Call<'_, '_> {
 
     pub(super) fn give_symbol(&self, symbol: Option<Symbol>) -> Json {
         symbol.map_or(Json::Null, |symbol| {
-            let is_main = symbol.name() == "main";
             json!({
-                "name": if is_main { symbol.name().into() } else { symbol.full_name() },
+                "name": symbol.full_name(),
                 "linkage_name": symbol.linkage_name().unwrap_or(symbol.name()),
                 "storage": storage(&symbol),
                 "is_argument": symbol.class() == Class::Parameter,

@@ -37,6 +37,51 @@ fn a_script_sees_what_it_sees_in_gdb() {
 }
 
 #[test]
+fn frame_filters_change_a_backtrace_as_in_gdb() {
+    let commands = [
+        "break report",
+        "run",
+        &source("filters.py"),
+        "echo <<<\\n",
+        "info frame-filter",
+        "backtrace",
+        "backtrace -hide",
+        "set frame-filter priority global Shout 1",
+        "show frame-filter priority global Shout",
+        "backtrace",
+        "backtrace no-filters 1",
+        "disable frame-filter global Fold",
+        "backtrace full 1",
+        "backtrace -1",
+        "disable frame-filter all",
+        "backtrace",
+    ];
+    let [ours, theirs] = [wavedbg(), Wavedbg::new("gdb")].map(|debugger| {
+        let done = debugger.batch(&containers(), &commands);
+        done.stdout.split_once("<<<").unwrap().1.to_owned() + &done.stderr
+    });
+    assert!(theirs.contains("#0  REPORT(INT") && theirs.contains("\n    #1 "), "{theirs}");
+    assert_eq!(ours, theirs);
+}
+
+#[test]
+fn frame_filters_reach_a_lane_and_an_editor_that_asks_for_them() {
+    let [list, enable] = ["-stack-list-frames", "-enable-frame-filters"]
+        .map(|command| format!("interpreter-exec mi {command}"));
+    let script = source("filters.py");
+    let commands =
+        [&script, "break mean", "continue", "lane 5", "backtrace", &list, &enable, &list];
+    on_demo(wavedbg(), &commands).assert_prints(&[
+        "MEAN(FLOAT CONST*, INT, INT) (in=",
+        "first=3, last=7, level=0)",
+        "\n    #1 ",
+        "func=\"mean\"",
+        "func=\"MEAN(",
+        "children=[frame={level=\"1\"",
+    ]);
+}
+
+#[test]
 fn the_standard_librarys_printers_load_by_themselves() {
     let commands = ["break report", "run", "up", "print numbers", "print ages", "print numbers[1]"];
     wavedbg().batch(&containers(), &commands).assert_prints(&[
