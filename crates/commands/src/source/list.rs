@@ -28,8 +28,8 @@ struct Cursor {
 }
 
 /// A place that `list` was given.
-struct Target {
-    position: Position,
+pub(super) struct Target {
+    pub position: Position,
     symbol: Option<String>,
 }
 
@@ -162,7 +162,7 @@ fn list(session: &mut Session, arguments: &str) -> Result {
     }
 }
 
-fn no_symbols() -> Error {
+pub(super) fn no_symbols() -> Error {
     Error::new("No symbol table is loaded.  Use the \"file\" command.")
 }
 
@@ -205,7 +205,7 @@ fn list_places(session: &mut Session, text: &str) -> Result {
     Ok(())
 }
 
-fn print_heading(session: &Session, target: &Target) {
+pub(super) fn print_heading(session: &Session, target: &Target) {
     let Position { file, line } = &target.position;
     let symbol = target.symbol.as_deref().unwrap_or("???");
     outln!(session, "file: \"{}\", line number: {line}, symbol: \"{symbol}\"", file.name());
@@ -241,7 +241,11 @@ fn list_range(session: &mut Session, first: &str, last: &str) -> Result {
 }
 
 /// Unlike a breakpoint, a listing can be of a line with no code, or of a variable or type.
-fn targets(session: &mut Session, text: &str, default: Option<&Position>) -> Result<Vec<Target>> {
+pub(super) fn targets(
+    session: &mut Session,
+    text: &str,
+    default: Option<&Position>,
+) -> Result<Vec<Target>> {
     if let Some(address) = super::parse_address(session, text)? {
         let Some(line) = session.engine.program().line_at(address) else {
             bail!("No source file for address {address:#x}.");

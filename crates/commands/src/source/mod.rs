@@ -2,6 +2,7 @@
 
 mod addresses;
 mod catalog;
+mod edit;
 mod files;
 mod libraries;
 mod list;
@@ -20,6 +21,7 @@ pub(crate) use text::{line_text, read_file};
 pub(crate) fn register(shell: &Shell) {
     addresses::register(shell);
     catalog::register(shell);
+    edit::register(shell);
     files::register(shell);
     libraries::register(shell);
     list::register(shell);

@@ -9,6 +9,8 @@ mod program;
 mod settings;
 mod system;
 
+pub(crate) use system::run_child;
+
 pub(crate) use help::help;
 pub use program::leave;
 pub use settings::version_text;

@@ -21,12 +21,18 @@ fn record_status(session: &mut Session, status: ExitStatus) {
 
 pub(super) fn shell(session: &mut Session, line: &str) -> Result {
     let program = std::env::var("SHELL").unwrap_or_else(|_| "/bin/sh".into());
-    let mut command = Command::new(&program);
+    let mut command = Command::new(program);
     if !line.is_empty() {
         command.args(["-c", line]);
     }
+    run_child(session, command)
+}
+
+/// Runs a program on our terminal, to its end.
+pub(crate) fn run_child(session: &mut Session, mut command: Command) -> Result {
     session.flush();
-    let mut child = command.spawn().map_err(|error| Error::file(program, &error))?;
+    let mut child =
+        command.spawn().map_err(|error| Error::file(command.get_program().display(), &error))?;
     let served = serve_until_exit(session, &child);
     record_status(session, child.wait()?);
     served

@@ -133,3 +133,12 @@ fn no_part_of_an_overlong_line_is_run() {
     assert_eq!(session.stderr, "A line of input is longer than 1048576 bytes.\n");
     assert!(!session.stdout.contains("$1"), "{session:#?}");
 }
+
+#[test]
+fn the_editor_gets_the_line_and_the_files_name_as_one_word() {
+    let source = "#line 7 \"+a $(echo b).c\"\nint main() {\n  return 0;\n}";
+    let program = testkit::Build::from_text(testkit::Compiler::Gcc, "odd.c", source).compile();
+    let debugger = wavedbg().env("EDITOR", "printf '<%s>'");
+    let session = debugger.batch(&program, &["edit main", "start", "edit"]);
+    session.assert_prints(&["<+7></", "/+a $(echo b).c>", "<+8></"]);
+}
