@@ -36,7 +36,7 @@ fn new_ui(session: &mut Session, arguments: &str) -> Result {
     let terminal = File::options().read(true).write(true).custom_flags(no_control).open(path);
     let terminal = terminal.map_err(|error| Error::file("opening terminal failed", &error))?;
     let mi = Rc::new(Interface::new(version, Channel::new(terminal.try_clone()?, terminal)));
-    connect(session, Notifier { mi: mi.clone(), console: Vec::new() });
+    connect(session, Notifier { mi: mi.clone(), has_console: false });
     mi.channel.prompt();
     session.shell.add_peer(mi);
     outln!(session, "New UI allocated");

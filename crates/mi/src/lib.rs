@@ -53,8 +53,8 @@ impl Frontend {
         let mi = Rc::new(Interface::new(version, Channel::new(input, output)));
         session.shell.replace_sink(mi.channel.clone());
         session.shell.replace_input(mi.channel.clone());
-        let console = session.shell.replace_listeners(Vec::new());
-        connect(session, Notifier { mi: mi.clone(), console });
+        session.shell.replace_listeners(Vec::new());
+        connect(session, Notifier { mi: mi.clone(), has_console: true });
         Self(mi)
     }
 

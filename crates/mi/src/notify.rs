@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use commands::breakpoints::disposition_word;
-use commands::{Listener, Session, SettingValue};
+use commands::{Announcer, Listener, Session, SettingValue};
 use engine::{
     BreakpointKind, Catch, Cause, End, Event, Focus, Hit, HitDetail, Returned, Stop, Thread,
     ThreadId, ThreadState,
@@ -19,31 +19,27 @@ use crate::record::{Fields, field, list, padded, quoted};
 
 pub struct Notifier {
     pub mi: Rc<Interface>,
-    /// The console's listeners, when the console's text goes to this client.
-    pub console: Vec<Rc<dyn Listener>>,
+    /// Whether the console's text goes to this client.
+    pub has_console: bool,
 }
 
 impl Listener for Notifier {
     fn event(&self, session: &mut Session, event: &Event) {
-        let tell_console =
-            |session: &mut Session| self.console.iter().for_each(|it| it.event(session, event));
-        if self.mi.was_resumed_by_operation.get() && is_routine(event) {
-            session.capture(tell_console);
-        } else {
-            tell_console(session);
+        match self.mi.was_resumed_by_operation.get() && is_routine(event) {
+            _ if !self.has_console => {}
+            true => Announcer::quiet_stop(session, event),
+            false => Announcer.event(session, event),
         }
         self.notify(session, event);
     }
 
-    fn setting_changed(&self, session: &mut Session, name: &str, value: &SettingValue) {
-        self.console.iter().for_each(|it| it.setting_changed(session, name, value));
+    fn setting_changed(&self, _: &mut Session, name: &str, value: &SettingValue) {
         if self.mi.quiet.get() != Quiet::Settings && !name.starts_with("maintenance") {
             self.send("=cmd-param-changed", field("param", name).text("value", value));
         }
     }
 
     fn selection_changed(&self, session: &mut Session) {
-        self.console.iter().for_each(|it| it.selection_changed(session));
         if let Ok(fields) = describe::selection(session, "id") {
             self.send("=thread-selected", fields);
         }

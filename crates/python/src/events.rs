@@ -17,7 +17,12 @@ fn emit(session: &mut Session, name: &str, details: impl FnOnce(&mut Call) -> Js
     let python = Python::of(session);
     if python.interests().events.iter().any(|event| event == name) {
         let details = details(&mut Call::new(session, &python, Json::Null));
-        if let Err(error) = python.call(session, "emit", json!([name, details])) {
+        // A listener's commands must not wait for the end of a run that is under way.
+        let is_under_way = u32::from(session.engine.is_busy() && name != "stop");
+        python.hooks.update(|depth| depth + is_under_way);
+        let result = python.call(session, "emit", json!([name, details]));
+        python.hooks.update(|depth| depth - is_under_way);
+        if let Err(error) = result {
             session.report(error);
         }
     }

@@ -26,6 +26,14 @@ pub trait Listener {
 /// The listener that prints events as the command line shows them. A new shell has it.
 pub struct Announcer;
 
+impl Announcer {
+    /// For a stop that an editor shows by itself. Only the user's displays are printed.
+    pub fn quiet_stop(session: &mut Session, event: &Event) {
+        session.capture(|session| execution::announce(session, event));
+        data::show_displays(session);
+    }
+}
+
 impl Listener for Announcer {
     fn event(&self, session: &mut Session, event: &Event) {
         execution::announce(session, event);
@@ -50,9 +58,8 @@ impl Shell {
         self.listeners.borrow_mut().push(listener);
     }
 
-    /// Returns the listeners that were in use.
-    pub fn replace_listeners(&self, listeners: Vec<Rc<dyn Listener>>) -> Vec<Rc<dyn Listener>> {
-        self.listeners.replace(listeners)
+    pub fn replace_listeners(&self, listeners: Vec<Rc<dyn Listener>>) {
+        self.listeners.replace(listeners);
     }
 
     fn listeners(&self) -> Vec<Rc<dyn Listener>> {

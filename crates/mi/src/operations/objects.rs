@@ -115,10 +115,13 @@ fn create(call: &mut Call, objects: &mut Objects, arguments: Arguments) -> Resul
             let stack = call.session.evaluate_address(address)?;
             let innermost = call.session.engine.focus()?.at_level(0);
             let frames = call.session.engine.backtrace(innermost, usize::MAX)?.frames;
-            frames
-                .iter()
-                .find(|frame| frame.id.stack.offset == stack.offset)
-                .map(|frame| frame.focus)
+            let is_named = |frame: &&engine::Frame| {
+                let cx = &mut call.session.engine.context_at(frame.focus);
+                let base = values::evaluate(cx, "$fp").and_then(|base| base.to_address(cx));
+                [frame.id.stack].iter().chain(&base).any(|known| known.offset == stack.offset)
+            };
+            let found = frames.iter().find(is_named);
+            Some(found.ok_or_else(|| arguments.error("no frame has that address"))?.focus)
         }
     };
     let name = Some(name).filter(|name| name != "-");

@@ -18,8 +18,7 @@ pub fn install(session: &mut Session, options: &Options) -> Result<Serve, Box<dy
         Interpreter::Dap => Some("dap"),
     };
     tui::register(&session.shell, other_interpreter);
-    python::install(session);
-    Ok(match options.interpreter {
+    let serve: Serve = match options.interpreter {
         Interpreter::Console | Interpreter::Tui => {
             let console = cli::Console::install(session, options.batch);
             if matches!(options.interpreter, Interpreter::Tui) && !options.batch {
@@ -35,5 +34,8 @@ pub fn install(session: &mut Session, options: &Options) -> Result<Serve, Box<dy
             let dap = dap::Frontend::install(session)?;
             Box::new(move |session| dap.serve(session))
         }
-    })
+    };
+    // Scripts hear of an event after the front end, since they may cause the next one.
+    python::install(session);
+    Ok(serve)
 }

@@ -64,6 +64,41 @@ fn a_host_session_has_gdbs_records() {
 }
 
 #[test]
+fn a_scripts_listeners_leave_the_records_in_order() {
+    let commands = [
+        "python gdb.events.cont.connect(lambda _: gdb.execute('echo going'))",
+        "python gdb.events.stop.connect(lambda _: gdb.execute('echo stopped'))",
+        "display n",
+        "-exec-next",
+        "-break-insert -t 19",
+        "-exec-continue",
+    ];
+    let debugger = wavedbg().args(&["demo", "-nx", "-q", "-i=mi"]);
+    debugger.input(&(commands.join("\n") + "\n")).finish().assert_prints(&[
+        "^running",
+        "~\"going",
+        "~\"1: n = 100",
+        "*stopped,reason=\"end-stepping-range\"",
+        "~\"stopped",
+        "^running",
+        "~\"going",
+        "*stopped,reason=\"breakpoint-hit\"",
+        "~\"stopped",
+    ]);
+}
+
+#[test]
+fn a_variable_object_belongs_to_the_frame_at_its_address() {
+    let program = Build::new(Compiler::Gxx, "tests/programs/python/containers.cpp").compile();
+    let commands = "break report\nrun\nup\nset $caller = $fp\ndown\n\
+                    -var-create a $caller number\n-var-create b 8 count\n";
+    wavedbg().args(&["-nx", "-q", "-i=mi"]).arg(program).input(commands).finish().assert_prints(&[
+        r#"^done,name="a",numchild="0",value="1""#,
+        r#"^error,msg="-var-create: no frame has that address""#,
+    ]);
+}
+
+#[test]
 fn writes_name_the_owner_of_each_address_space() {
     let commands = ["private_lane#0", "private_wave#0", "generic#0x2000000000000"]
         .map(|address| format!("-data-evaluate-expression --lane 5 \"*(int *){address} = 1\"\n"));
