@@ -144,12 +144,35 @@ impl Search<'_> {
         let mut declared = None;
         for module in self.program.search_order(self.scope) {
             match self.best(pattern, module.named(pattern.key())) {
-                Some(die) if rank(die) < 2 => return Some((module, die)),
+                Some(die) if rank(die) < 2 => {
+                    return self.global_namesake(pattern, module, die).or(Some((module, die)));
+                }
                 Some(die) => declared = declared.or(Some((module, die))),
                 None => {}
             }
         }
         declared
+    }
+
+    /// Outside its own unit, a `static` yields to a global of the same name, unless that is a system
+    /// library's or on the other processor.
+    fn global_namesake(
+        &self,
+        pattern: &Pattern,
+        home: &Module,
+        found: Die,
+    ) -> Option<(&Module, Die)> {
+        let is_global = |die: &Die| die.inherits_flag(constants::DW_AT_external);
+        if self.domain != Domain::Ordinary || is_global(&found) {
+            return None;
+        }
+        self.program.search_order(self.scope).into_iter().find_map(|module| {
+            let is_peer = module.is_gpu() == home.is_gpu() && !module.file.is_system_library();
+            // The symbol table says cheaply whether there is one to look for.
+            is_peer.then(|| module.elf_symbol(pattern.key()))?.filter(|it| it.is_global)?;
+            let named = module.named(pattern.key()).filter(|die| is_global(die) && rank(*die) < 2);
+            Some((module, self.best(pattern, named)?))
+        })
     }
 
     /// Goes from an import or a declaration to the definition, where there is one.
@@ -272,13 +295,11 @@ impl Program {
         let on_gpu = scope.module.as_ref().is_some_and(Module::is_gpu);
         let mut modules: Vec<_> = self.known_modules().collect();
         modules.sort_by_key(|module| {
-            let is_other = scope.module.as_ref() != Some(module);
-            (
-                is_other,
-                module.file.is_system_library(),
-                module.is_gpu() != on_gpu,
-                module.is_embedded(),
-            )
+            let (is_other, is_system) =
+                (scope.module.as_ref() != Some(module), module.file.is_system_library());
+            // After a crash the frame is the C library's, but `lock` still means the program's.
+            let is_far = is_other || is_system && !on_gpu;
+            (is_far, is_system, is_other, module.is_gpu() != on_gpu, module.is_embedded())
         });
         modules
     }

@@ -146,6 +146,22 @@ fn calls_follow_the_system_v_convention() {
     ]);
 }
 
+#[test]
+fn a_static_hides_a_global_only_in_its_own_file() {
+    let part = |name, text, flags: &[&str]| {
+        let file = Build::from_text(Compiler::Gcc, name, text).flags(flags).compile();
+        file.to_str().unwrap().to_owned()
+    };
+    let own = "static int lock = 1; int peek() { return lock; }";
+    let private = part("private.c", own, &["-c", "-fPIC"]);
+    let entry = "int peek(); int enter() { return peek(); }";
+    let library = part("entry.c", entry, &["-shared", "-fPIC", &private]);
+    let main = "int lock = 9; int enter(); int main() { return enter(); }";
+    let program = part("main.c", main, &[&library]);
+    let commands = ["start", "break peek", "continue", "print lock", "up", "print lock"];
+    wavedbg().batch(program.as_ref(), &commands).assert_prints(&["$1 = 1", "$2 = 9"]);
+}
+
 /// Most of libm is like this. The argument must become a float, which only the type can say.
 #[test]
 fn an_indirect_function_has_the_type_that_its_resolver_returns() {
