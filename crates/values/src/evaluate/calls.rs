@@ -141,7 +141,19 @@ impl Evaluator<'_> {
         let name = name.trim_start_matches("::");
         match call::best(self.cx, &candidates, None, arguments, &format!("function {name}")) {
             Some(chosen) => self.variable(&functions.swap_remove(chosen)),
-            None => fail!("Cannot resolve function {name} to any overloaded instance"),
+            // An `extern "C"` overload, such as the plain `hipMalloc`, may have no description.
+            None => match self.cx.program().lookup_elf(name, self.scope) {
+                Some(symbol)
+                    if symbol.is_code
+                        && symbol.linkage_name == name
+                        && !functions.iter().any(|it| {
+                            it.address().is_some_and(|at| at.offset == symbol.address)
+                        }) =>
+                {
+                    self.linked(&symbol, None)
+                }
+                _ => fail!("Cannot resolve function {name} to any overloaded instance"),
+            },
         }
     }
 

@@ -86,6 +86,12 @@ fn a_called_function_can_launch_a_kernel_and_a_wave_can_call_the_host() {
     assert!(session.stderr.contains("current thread has changed"), "{session:?}");
 }
 
+#[test]
+fn a_c_function_can_be_called_beside_the_template_of_its_name() {
+    let call = "print (int) hipHostMalloc((void **) &cell, 4, 0)";
+    debug(&["break squared", "run square", "next", call]).assert_prints(&["$1 = 0"]);
+}
+
 /// That is where the host tends to be when its kernel hits a breakpoint.
 #[test]
 fn hip_can_be_called_at_every_instruction_of_a_doorbell() {
