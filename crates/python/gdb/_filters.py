@@ -13,7 +13,7 @@ from ._frames import Frame
 from ._link import handler, interests, write
 from ._manage import owner_names
 from ._objfiles import Objfile
-from ._scripts import failing
+from ._scripts import reporting
 from ._symbols import Symbol
 from ._values import operand
 from .FrameDecorator import FrameDecorator
@@ -45,7 +45,7 @@ def _answer(thing: object, question: str) -> Any:
 
 
 class _Describer:
-    """Turns decorators into plain data."""
+    """Turns decorators into plain data. One that fails is reported, and its frame shown plain."""
 
     def __init__(self, questions: list[str]) -> None:
         self._questions = questions
@@ -53,7 +53,15 @@ class _Describer:
         self._kept: list[object] = []
 
     def frames(self, decorators: Iterable[Any]) -> list[dict[str, Any]]:
-        return [self._frame(decorator) for decorator in decorators]
+        described = []
+        for decorator in decorators:
+            with reporting():
+                try:
+                    described.append(self._frame(decorator))
+                except Exception:
+                    described.append(self._frame(FrameDecorator(decorator.inferior_frame())))
+                    raise
+        return described
 
     def _frame(self, decorator: Any) -> dict[str, Any]:
         frame = decorator.inferior_frame()
@@ -88,8 +96,8 @@ class _Describer:
 
 @handler
 def filter_frames(first: list[Any], skip: int, count: int | None, questions: list[str]) -> object:
-    """A negative `skip` counts from the outermost frame."""
-    with failing():
+    """A negative `skip` counts from the outermost frame. `None` if a filter fails."""
+    with reporting():
         frames: Iterable[Any] = map(FrameDecorator, FrameIterator(Frame(first)))
         for one in _enabled():
             frames = one.filter(frames)
@@ -97,6 +105,7 @@ def filter_frames(first: list[Any], skip: int, count: int | None, questions: lis
             frames, skip = collections.deque(frames, -skip), 0
         chosen = itertools.islice(frames, skip, None if count is None else skip + count)
         return _Describer(questions).frames(chosen)
+    return None
 
 
 def _registry(name: str) -> dict[str, Any]:

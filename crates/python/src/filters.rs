@@ -117,8 +117,9 @@ fn filter(
     let questions = [("frame_args", wanted.arguments), ("frame_locals", wanted.locals)];
     let questions = Vec::from_iter(questions.iter().filter(|it| it.1).map(|it| it.0));
     let request = json!([call.give_frame(&first), wanted.skip, wanted.count, questions]);
-    let answers = serde_json::from_value(python.call(call.session, "filter_frames", request)?)?;
-    decorate(call, answers).map(Some)
+    let answers: Option<_> =
+        serde_json::from_value(python.call(call.session, "filter_frames", request)?)?;
+    answers.map(|answers| decorate(call, answers)).transpose()
 }
 
 fn decorate(call: &mut Call, frames: Vec<Answers>) -> Result<Vec<Decorated>> {

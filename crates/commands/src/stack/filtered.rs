@@ -38,7 +38,7 @@ pub fn set_frame_filter(shell: &Shell, filter: Filter) {
     shell.state().replace(Installed(Some(filter)));
 }
 
-/// The frames from `first` outwards, or `None` if no filter is enabled.
+/// The frames from `first` outwards, or `None` if no filter is enabled or one has failed.
 pub fn filtered_frames(
     session: &mut Session,
     first: Focus,

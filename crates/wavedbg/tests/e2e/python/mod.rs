@@ -65,6 +65,23 @@ fn frame_filters_change_a_backtrace_as_in_gdb() {
 }
 
 #[test]
+fn a_frame_filter_that_fails_costs_no_frame() {
+    let commands = [
+        "break report",
+        "run",
+        &source("filters.py"),
+        "disable frame-filter global Fold",
+        "python Loud.line = lambda self: 1 // (1 - self.inferior_frame().level())",
+        "backtrace",
+        "python Filter('Broken', 1, lambda frames: None)",
+        "backtrace",
+    ];
+    let done = wavedbg().batch(&containers(), &commands);
+    done.assert_prints(&["#0  REPORT(", "in main() () at", "#0  report (", "in main () at"]);
+    assert!(done.stderr.contains("ZeroDivisionError") && done.stderr.contains("TypeError"));
+}
+
+#[test]
 fn frame_filters_reach_a_lane_and_an_editor_that_asks_for_them() {
     let [list, enable] = ["-stack-list-frames", "-enable-frame-filters"]
         .map(|command| format!("interpreter-exec mi {command}"));
