@@ -24,6 +24,8 @@ pub struct Launch {
     pub directory: Option<PathBuf>,
     /// A terminal for its standard streams, instead of ours.
     pub terminal: Option<PathBuf>,
+    /// Without that, one for its output alone. It still reads from ours.
+    pub output: Option<PathBuf>,
     pub randomize_addresses: bool,
 }
 

@@ -11,33 +11,23 @@ use target::Pty;
 /// They stay, since the program may outlast the interface.
 #[derive(Default)]
 pub struct Companions {
-    program_terminal: Option<Rc<ProgramOutput>>,
-    /// The process that was already running when they came.
-    earlier_process: Option<i32>,
+    are_attached: bool,
 }
 
 impl Companions {
     pub fn attach(session: &mut Session) -> Result {
         let companions = session.shell.state::<Self>();
-        if companions.borrow().program_terminal.is_some() {
+        if companions.borrow().are_attached {
             return Ok(());
         }
         let output = Rc::new(ProgramOutput(Pty::open()?));
-        session.engine.settings.launch.terminal.get_or_insert_with(|| output.0.path.clone());
-        session.shell.add_peer(output.clone());
+        session.engine.settings.launch.output = Some(output.0.path.clone());
+        session.shell.add_peer(output);
         let (receiver, sender) = UnixStream::pair()?;
         signal_hook::low_level::pipe::register(libc::SIGWINCH, sender)?;
         session.shell.add_peer(Rc::new(Resized(receiver)));
-        companions.replace(Self {
-            program_terminal: Some(output),
-            earlier_process: session.engine.pid(),
-        });
+        companions.borrow_mut().are_attached = true;
         Ok(())
-    }
-
-    /// Whether the program's output comes through us. A launch file has no process, and does not.
-    pub fn has_program(&self, session: &Session) -> bool {
-        session.engine.pid().is_some_and(|pid| Some(pid) != self.earlier_process)
     }
 }
 

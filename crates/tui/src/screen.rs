@@ -9,27 +9,29 @@ use std::os::fd::AsFd;
 use std::rc::Rc;
 
 use cli::{Effect, Key, Line, RawMode, Response};
-use commands::{Error, Input, Result, Session, Sink, Stream, bail};
+use commands::{Error, Input, Result, Session, Sink, Stream};
 use engine::Wake;
 use ratatui::backend::CrosstermBackend;
+use ratatui::crossterm::style::Print;
 use ratatui::crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen};
-use ratatui::crossterm::{cursor, execute};
+use ratatui::crossterm::{SynchronizedUpdate, cursor, execute};
 use ratatui::{DefaultTerminal, Terminal};
 
 use crate::choices::Choices;
-use crate::companions::Companions;
 use crate::console::Console;
 use crate::draw;
 use crate::view::View;
 
 struct Screen {
     terminal: RefCell<DefaultTerminal>,
-    mode: RawMode,
     console: RefCell<Console>,
     view: RefCell<View>,
     /// How many rows the code is scrolled from its current line.
     code_scroll: Cell<isize>,
     is_stale: Cell<bool>,
+    /// Others may have written on it: the program, or the terminal's echo during a command.
+    is_soiled: Cell<bool>,
+    is_open: Cell<bool>,
     wants_command: Cell<bool>,
 }
 
@@ -45,15 +47,15 @@ pub fn serve(session: &mut Session) -> Result {
 }
 
 fn run(session: &mut Session) -> Result {
-    let Some(mode) = RawMode::enter() else { bail!("The terminal has hung up.") };
     session.flush();
     let screen = Rc::new(Screen {
         terminal: RefCell::new(Terminal::new(CrosstermBackend::new(io::stdout()))?),
-        mode,
         console: RefCell::default(),
         view: RefCell::default(),
         code_scroll: Cell::new(0),
         is_stale: Cell::new(true),
+        is_soiled: Cell::new(true),
+        is_open: Cell::new(false),
         wants_command: Cell::new(false),
     });
     screen.open()?;
@@ -73,19 +75,15 @@ impl Drop for Screen {
 
 impl Screen {
     fn open(&self) -> io::Result<()> {
-        execute!(io::stdout(), EnterAlternateScreen)?;
-        self.clear()
+        self.is_open.set(true);
+        self.is_soiled.set(true);
+        execute!(io::stdout(), EnterAlternateScreen)
     }
 
     fn close(&self) {
-        _ = execute!(io::stdout(), LeaveAlternateScreen, cursor::Show); // It may have hung up.
-    }
-
-    /// `Terminal::clear` would ask where the cursor is.
-    fn clear(&self) -> io::Result<()> {
-        let mut terminal = self.terminal.borrow_mut();
-        let area = terminal.size()?.into();
-        terminal.resize(area)
+        if self.is_open.take() {
+            _ = execute!(io::stdout(), LeaveAlternateScreen, cursor::Show); // It may have hung up.
+        }
     }
 
     fn converse(&self, session: &mut Session) -> Result {
@@ -105,35 +103,38 @@ impl Screen {
         Ok(())
     }
 
-    fn look(&self, session: &mut Session) -> Result {
+    fn look(&self, session: &mut Session) {
         let view = View::of(session);
         self.view.replace(view);
-        // A program that started before the interface still writes straight to the terminal.
-        if session.engine.is_live()
-            && !session.shell.state::<Companions>().borrow().has_program(session)
-        {
-            self.clear()?;
-        }
-        Ok(())
     }
 
     fn redraw(&self) -> io::Result<()> {
+        if !self.is_open.get() {
+            return Ok(());
+        }
         let (view, console) = (self.view.borrow(), self.console.borrow());
+        let mut terminal = self.terminal.borrow_mut();
         self.is_stale.set(false);
-        self.terminal
-            .borrow_mut()
-            .draw(|frame| draw::all(frame, &view, self.code_scroll.get(), &console))
-            .map(drop)
+        io::stdout().sync_update(|_| {
+            if self.is_soiled.take() {
+                // `Terminal::clear` would ask where the cursor is.
+                let area = terminal.size()?.into();
+                terminal.resize(area)?;
+            }
+            terminal
+                .draw(|frame| draw::all(frame, &view, self.code_scroll.get(), &console))
+                .map(drop)
+        })?
     }
 
     /// What a key does besides editing the line.
-    fn press(&self, session: &mut Session, key: Key) -> Result {
+    fn press(&self, session: &mut Session, key: Key, mode: &RawMode) -> Result {
         let scroll_code = |rows| self.code_scroll.set(self.code_scroll.get() + rows);
         match key {
-            Key::ClearScreen => self.clear()?,
+            Key::ClearScreen => self.is_soiled.set(true),
             Key::Suspend => {
                 self.close();
-                self.mode.suspend();
+                mode.suspend();
                 self.open()?;
             }
             Key::AltLeft => self.move_lane(session, -1)?,
@@ -152,7 +153,10 @@ impl Screen {
 
     /// Whether the line ends with Enter, and not with the end of input.
     fn edit(&self, session: &mut Session) -> Result<bool> {
-        self.look(session)?;
+        // Commands run with the terminal as the program and a shell expect it.
+        let Some(mode) = RawMode::enter() else { return Ok(false) };
+        self.is_soiled.set(true);
+        self.look(session);
         let mut seen = session.engine.generation();
         loop {
             while cli::has_input(0) {
@@ -164,7 +168,7 @@ impl Screen {
                 match effect {
                     Some(Effect::EndOfInput) => return Ok(false),
                     Some(Effect::Pressed(Key::Enter)) => return Ok(true),
-                    Some(Effect::Pressed(key)) => self.press(session, key)?,
+                    Some(Effect::Pressed(key)) => self.press(session, key, &mode)?,
                     Some(Effect::Completed(Response::List(lines))) => {
                         self.write(Stream::Output, &lines)
                     }
@@ -185,7 +189,7 @@ impl Screen {
             if std::mem::replace(&mut seen, session.engine.generation()) != seen
                 || self.is_stale.get()
             {
-                self.look(session)?;
+                self.look(session);
             }
         }
     }
@@ -197,12 +201,15 @@ impl Screen {
                 .engine
                 .select(focus.in_lane((focus.lane as i32 + by).rem_euclid(lanes) as u32))?;
         }
-        self.look(session)
+        self.look(session);
+        Ok(())
     }
 }
 
 impl Input for Screen {
     fn read_line(&self, session: &mut Session, prompt: &str) -> Result<Option<String>> {
+        let (heading, prompt) = prompt.split_at(prompt.rfind('\n').map_or(0, |at| at + 1));
+        self.write(Stream::Output, heading);
         // A stop in the background may ask a question in the middle of a command's line.
         let line = Line::new(session, self.wants_command.take());
         let outer = self.console.borrow_mut().begin(prompt, line);
@@ -213,6 +220,18 @@ impl Input for Screen {
 
     fn is_terminal(&self) -> bool {
         true
+    }
+
+    fn lend_screen(&self) {
+        self.close();
+    }
+
+    fn take_screen_back(&self, lingers: bool) {
+        if lingers {
+            _ = execute!(io::stdout(), Print("--Type <RET> to return to the TUI--"));
+            while cli::read_byte().is_ok_and(|byte| byte.is_some_and(|byte| byte != b'\n')) {}
+        }
+        _ = self.open(); // A broken terminal is the next read's to report.
     }
 }
 

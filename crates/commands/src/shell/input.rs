@@ -14,6 +14,12 @@ pub trait Input {
 
     /// Whether a person is there to answer questions.
     fn is_terminal(&self) -> bool;
+
+    /// A child process is about to write to the terminal.
+    fn lend_screen(&self) {}
+
+    /// It has ended. With `lingers`, the user has yet to read what it wrote.
+    fn take_screen_back(&self, _lingers: bool) {}
 }
 
 /// The input until a front end sets its own.
@@ -66,6 +72,20 @@ impl Session<'_> {
             }
             prompt = "";
         }
+    }
+
+    /// Does `work` while a child process may use the terminal.
+    pub(crate) fn with_plain_screen(
+        &mut self,
+        lingers: bool,
+        work: impl FnOnce(&mut Self) -> Result,
+    ) -> Result {
+        let input = self.shell.input.borrow().clone();
+        self.flush();
+        input.lend_screen();
+        let result = work(self);
+        input.take_screen_back(lingers && self.is_interactive());
+        result
     }
 
     /// `read_block`, after telling a person who has to type it what it is for.

@@ -33,5 +33,5 @@ fn edit(session: &mut Session, location: &str) -> Result {
     command
         .args(["-c", &format!("{editor} \"$@\""), "sh", &format!("+{}", position.line)])
         .arg(path);
-    run_child(session, command)
+    session.with_plain_screen(false, |session| run_child(session, command))
 }

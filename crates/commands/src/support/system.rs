@@ -25,12 +25,11 @@ pub(super) fn shell(session: &mut Session, line: &str) -> Result {
     if !line.is_empty() {
         command.args(["-c", line]);
     }
-    run_child(session, command)
+    session.with_plain_screen(!line.is_empty(), |session| run_child(session, command))
 }
 
 /// Runs a program on our terminal, to its end.
 pub(crate) fn run_child(session: &mut Session, mut command: Command) -> Result {
-    session.flush();
     let mut child =
         command.spawn().map_err(|error| Error::file(command.get_program().display(), &error))?;
     let served = serve_until_exit(session, &child);
@@ -77,13 +76,16 @@ pub(super) fn pipe(session: &mut Session, arguments: &str) -> Result {
         bail!("Missing SHELL_COMMAND");
     }
     let (result, output) = session.capture(|session| session.execute(&line));
-    session.flush();
-    let mut child = Command::new("/bin/sh").args(["-c", filter]).stdin(Stdio::piped()).spawn()?;
-    if let Some(mut input) = child.stdin.take() {
-        // A filter such as `head` may stop reading early.
-        let _ = input.write_all(output.as_bytes());
-    }
-    record_status(session, child.wait()?);
+    session.with_plain_screen(true, |session| {
+        let mut child =
+            Command::new("/bin/sh").args(["-c", filter]).stdin(Stdio::piped()).spawn()?;
+        if let Some(mut input) = child.stdin.take() {
+            // A filter such as `head` may stop reading early.
+            let _ = input.write_all(output.as_bytes());
+        }
+        record_status(session, child.wait()?);
+        Ok(())
+    })?;
     result
 }
 

@@ -49,11 +49,14 @@ fn command(launch: &Launch) -> Result<Command> {
         std::fs::read_dir(folder).during(&format!("Error changing to {}", folder.display()))?;
         command.current_dir(folder);
     }
-    if let Some(path) = &launch.terminal {
+    if let Some(path) = launch.terminal.as_ref().or(launch.output.as_ref()) {
         let mut options = File::options();
         options.read(true).write(true).custom_flags(libc::O_NOCTTY);
         let open = || options.open(path).during(&path.display().to_string());
-        command.stdin(open()?).stdout(open()?).stderr(open()?);
+        command.stdout(open()?).stderr(open()?);
+        if launch.terminal.is_some() {
+            command.stdin(open()?);
+        }
     }
     let (own_terminal, randomize) = (launch.terminal.is_some(), launch.randomize_addresses);
     // SAFETY: the closure makes only system calls, which is all that is allowed after a fork.

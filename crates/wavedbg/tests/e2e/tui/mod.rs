@@ -4,6 +4,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use tempfile::TempDir;
+use testkit::{Build, Compiler};
 
 struct Tmux(TempDir);
 
@@ -107,4 +108,39 @@ fn the_machine_interface_keeps_its_terminal() {
     let tmux = Tmux::start(&["-nx", "-q", "-i=mi"]);
     tmux.keys(&["tui enable", "Enter"]);
     tmux.shows(&["^error,msg=\"Cannot enable the TUI when the interpreter is 'mi'\""]);
+}
+
+#[test]
+fn the_running_program_has_the_keyboard() {
+    let source = r#"
+        #include <stdio.h>
+        int main() {
+          int number;
+          puts("a number, please");
+          scanf("%d", &number);
+          printf("twice is %d\n", 2 * number);
+          return getchar() + getchar();
+        }"#;
+    let program = Build::from_text(Compiler::Gcc, "twice.c", source).compile();
+    let tmux = Tmux::start(&["-nx", "-q", "-tui", program.to_str().unwrap()]);
+    tmux.shows(&["(gdb)"]);
+    tmux.keys(&["run", "Enter"]);
+    tmux.shows(&["a number, please"]);
+    tmux.keys(&["21", "Enter"]);
+    tmux.shows(&["twice is 42"]);
+    tmux.keys(&["C-c"]);
+    tmux.shows(&["received signal SIGINT"]);
+    tmux.keys(&["run", "Enter"]);
+    tmux.shows(&["started already.\nStart it from the beginning? (y or n)"]);
+}
+
+#[test]
+fn a_shell_command_has_the_plain_screen_until_it_has_been_read() {
+    let tmux = Tmux::start(&["demo", "-nx", "-q", "-tui"]);
+    tmux.shows(&["Lanes: 64 active"]);
+    tmux.keys(&["shell expr 6 + 70", "Enter"]);
+    tmux.shows(&["76\n--Type <RET> to return"]);
+    tmux.keys(&["Enter"]);
+    tmux.shows(&["Lanes: 64 active", "(gdb) shell expr 6 + 70\n(gdb)"]);
+    assert_eq!(tmux.run(&["display-message", "-p", "#{alternate_on}"]), "1\n");
 }
