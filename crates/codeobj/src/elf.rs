@@ -36,6 +36,13 @@ pub struct Symbol<'a> {
     pub is_global: bool,
 }
 
+impl Symbol<'_> {
+    /// Whether the host can reach it as a `__device__` or `__constant__` variable.
+    pub fn is_variable(&self) -> bool {
+        self.is_global && !self.is_function && !self.name.ends_with(".kd")
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Segment<'a> {
     pub address: u64,

@@ -89,13 +89,18 @@ fn of_program(finder: &Finder) -> Vec<(String, Vec<u8>)> {
 }
 
 /// Compares the first segment, which has the headers, the metadata and the kernels' descriptors, but
-/// never a breakpoint. `None` if the core lacks it.
+/// never a breakpoint. It can have `__constant__` variables too, which the host may have set.
+/// `None` if the core lacks it.
 fn is_loaded_at(image: &[u8], load_bias: u64, memory: &Image) -> Option<bool> {
-    let segments = codeobj::CodeObject::parse(image).and_then(|code| code.segments());
-    let Some(first) = segments.ok().and_then(|all| all.first().copied()) else {
-        return Some(false);
-    };
+    let Ok(code) = codeobj::CodeObject::parse(image) else { return Some(false) };
+    let Some(&first) = code.segments().unwrap_or_default().first() else { return Some(false) };
     let mut loaded = vec![0; first.bytes.len().min(COMPARED)];
     memory.read(load_bias.wrapping_add(first.address), &mut loaded).ok()?;
+    for variable in code.symbols().iter().filter(|it| it.is_variable()) {
+        let start = variable.address.wrapping_sub(first.address).min(loaded.len() as u64);
+        let end = start.saturating_add(variable.size).min(loaded.len() as u64);
+        let range = start as usize..end as usize;
+        loaded[range.clone()].copy_from_slice(&first.bytes[range]);
+    }
     Some(first.bytes.starts_with(&loaded))
 }

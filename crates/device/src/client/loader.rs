@@ -169,13 +169,13 @@ fn exported(
         };
         symbol(format!("{}.kd", kernel.name), kernel.descriptor_address, kind)
     });
-    let is_variable =
-        |it: &codeobj::Symbol| it.is_global && !it.is_function && !it.name.ends_with(".kd");
-    let variables = code.symbols().into_iter().filter(is_variable).map(|variable| {
-        let holds = |it: &&codeobj::Segment| variable.address.wrapping_sub(it.address) < it.size;
-        let constant = segments.iter().find(holds).is_some_and(|segment| !segment.writable);
-        let kind = SymbolKind::Variable { bytes: variable.size, constant };
-        symbol(variable.name.into(), variable.address, kind)
-    });
+    let variables =
+        code.symbols().into_iter().filter(codeobj::Symbol::is_variable).map(|variable| {
+            let holds =
+                |it: &&codeobj::Segment| variable.address.wrapping_sub(it.address) < it.size;
+            let constant = segments.iter().find(holds).is_some_and(|segment| !segment.writable);
+            let kind = SymbolKind::Variable { bytes: variable.size, constant };
+            symbol(variable.name.into(), variable.address, kind)
+        });
     kernels.chain(variables).collect()
 }

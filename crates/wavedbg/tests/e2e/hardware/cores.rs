@@ -203,3 +203,24 @@ fn gdbs_core_of_a_host_program_is_read_after_the_program_has_moved() {
         "libc.so.6",
     ]);
 }
+
+#[test]
+fn a_constant_that_the_host_has_set_is_no_change_to_the_code() {
+    let source = r#"
+        #include <hip/hip_runtime.h>
+        __constant__ int factor;
+        __global__ void scale(int *cell) { *cell = factor; }
+        int main() {
+          int six = 6;
+          hipMemcpyToSymbol(HIP_SYMBOL(factor), &six, sizeof six);
+          scale<<<1, 1>>>(nullptr);
+          return hipDeviceSynchronize();
+        }"#;
+    let program =
+        Build::from_text(Compiler::HipClang22, "set.hip", source).arch("gfx942").compile();
+    let folder = tempfile::tempdir().unwrap();
+    let core = folder.path().join("core");
+    wavedbg().batch(&program, &["run", &format!("gcore {}", core.display())]);
+    let session = examine(wavedbg(), &program, &core, &["backtrace", "print factor"]);
+    session.assert_prints(&["scale (cell=", "$1 = 6"]);
+}
