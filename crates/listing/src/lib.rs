@@ -19,7 +19,7 @@ pub use census::{Census, Share};
 pub use gpu::{Decoded, Target, Targets};
 pub use image::{Image, Label, Row};
 pub use placement::{LoadAddress, Placements};
-pub use source::{Sources, is_in_system_header, printable, user_position};
+pub use source::{Sources, is_in_system_header, is_system_header, printable, user_position};
 pub use standing::{Memory, Resident, waves_report};
 
 /// An instruction as GDB writes it.

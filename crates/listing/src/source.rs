@@ -54,6 +54,10 @@ pub fn user_position(program: &Program, pc: u64, calls: &[u64]) -> Option<Positi
 }
 
 pub fn is_in_system_header(position: &Position) -> bool {
+    is_system_header(&position.file.path().to_string_lossy())
+}
+
+pub fn is_system_header(path: &str) -> bool {
     const SYSTEM: [&str; 7] = [
         "/usr/include/",
         "/opt/rocm",
@@ -63,7 +67,6 @@ pub fn is_in_system_header(position: &Position) -> bool {
         "/ockl/",
         "/ocml/",
     ];
-    let path = position.file.path().to_string_lossy();
     SYSTEM.iter().any(|part| path.contains(part))
 }
 

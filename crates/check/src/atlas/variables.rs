@@ -86,14 +86,19 @@ impl Atlas {
         variables
     }
 
-    /// The variable of a code object that lies at an address.
+    /// The variable of a code object that lies at an address, or ends just before it.
     pub fn global_variable(&self, address: u64) -> Option<Variable> {
-        let symbol = self.with_program(|program| program.elf_symbol_at(address))?;
-        let range = symbol.address..symbol.address + symbol.size;
-        range.contains(&address).then(|| Variable {
-            name: symbol.name(),
-            range,
-            is_aggregate: true,
+        const REACH: u64 = 64;
+        (address.saturating_sub(REACH)..=address).rev().find_map(|address| {
+            let symbol = self.with_program(|program| program.elf_symbol_at(address))?;
+            let range = symbol.address..symbol.address + symbol.size;
+            // The compiler ends the variables with a byte that names the compilation.
+            let is_own = !symbol.is_code && !symbol.linkage_name.starts_with("__hip_cuid_");
+            (is_own && range.contains(&address)).then(|| Variable {
+                name: symbol.name(),
+                range,
+                is_aggregate: true,
+            })
         })
     }
 

@@ -126,8 +126,14 @@ impl Finding {
     /// Equal for findings of one kind on the same source lines, in whichever order.
     pub(crate) fn identity(&self) -> Identity {
         let stack = |place: &Place| place.stack.iter().map(Frame::location).collect();
-        let mut stacks: Vec<Vec<String>> = self.places.iter().map(stack).collect();
+        // An atomic that is a loop uses unwritten data several times, and the loop's end may be
+        // described only as a line of HIP's header.
+        let is_hips = |place: &Place| place.file.as_deref().is_some_and(listing::is_system_header);
+        let drops_hips = self.kind == Kind::Uninitialized && !self.places.iter().all(is_hips);
+        let places = self.places.iter().filter(|place| !(drops_hips && is_hips(place)));
+        let mut stacks: Vec<Vec<String>> = places.map(stack).collect();
         stacks.sort();
+        stacks.dedup();
         (self.kind, stacks)
     }
 }

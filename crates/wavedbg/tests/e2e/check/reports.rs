@@ -3,7 +3,7 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use testkit::repository;
+use testkit::{Build, Compiler, repository};
 
 use super::{assert_says, at, check, read_json, scenes, scenes_with};
 
@@ -191,4 +191,25 @@ fn bad_options_and_files_are_named() {
         fs::write(folder.path().join("a.json"), text).unwrap();
         refuses(&["triage", "a.json"], why);
     }
+}
+
+#[test]
+fn an_atomics_loop_is_one_finding_and_a_device_variable_has_its_name() {
+    let source = r#"
+        #include <hip/hip_runtime.h>
+        __device__ int table[6] = {1};
+        __global__ void add(float *sum, int at) {
+          atomicAdd(sum, threadIdx.x);
+          table[at] = 1;
+        }
+        int main() {
+          float *sum;
+          hipMalloc(&sum, sizeof *sum);
+          add<<<1, 64>>>(sum, 8);
+          return hipDeviceSynchronize();
+        }"#;
+    let build = Build::from_text(Compiler::Hipcc, "add.hip", source).arch("gfx90a");
+    let (_, findings) = check(&[], &build.flags(&["-O2"]).compile(), &[]);
+    let found: Vec<_> = findings.iter().map(|it| [&it["kind"], &it["variable"]]).collect();
+    assert_eq!(json!(found), json!([["uninitialized", "sum"], ["out-of-bounds", "table"]]));
 }
