@@ -26,7 +26,9 @@ impl Simulator {
             self.quiet.next_proof = now + now.saturating_sub(self.quiet.since).max(PATIENCE);
             return progress;
         }
-        self.quiet = Quiet { since: now, next_proof: now + PATIENCE };
+        // Waves that were stuck most likely still are when something else wakes the simulator.
+        let patience = if is_quiet { 0 } else { PATIENCE };
+        self.quiet = Quiet { since: now, next_proof: now + patience };
         if is_quiet { Progress::Idle } else { progress }
     }
 }
