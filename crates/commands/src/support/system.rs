@@ -39,9 +39,6 @@ pub(crate) fn run_child(session: &mut Session, mut command: Command) -> Result {
 
 /// A simulated GPU moves only while the event loop turns, and `continue &` must go on meanwhile.
 fn serve_until_exit(session: &mut Session, child: &Child) -> Result {
-    if !session.engine.is_in_background() {
-        return Ok(());
-    }
     let Ok(exit) = pidfd_open(Pid::from_child(child), PidfdFlags::empty()) else { return Ok(()) };
     while session.engine.is_in_background() && session.pump(Some(exit.as_fd()))? != Wake::Input(0) {
     }

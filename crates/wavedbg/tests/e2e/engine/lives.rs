@@ -148,7 +148,8 @@ fn the_gpu_works_in_the_background_during_a_shell_command() {
 
 #[test]
 fn restarts_leave_no_descriptors_or_mappings_behind() {
-    let count = "shell echo held $(ls /proc/$PPID/fd | wc -l) $(grep -c ' /' /proc/$PPID/maps)";
+    // The pidfd by which wavedbg waits for this shell may not be open yet.
+    let count = "shell cd /proc/$PPID; echo held $(ls -l fd | grep -vc pidfd) $(grep -c ' /' maps)";
     let session = debug(&["break square", "run square", "run", count, "run", "run", count]);
     let counts: Vec<_> = session.stdout.lines().filter(|it| it.starts_with("held ")).collect();
     assert!(matches!(counts[..], [before, after] if before == after), "{session:?}");
