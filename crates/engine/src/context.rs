@@ -263,6 +263,12 @@ impl values::Context for Context<'_> {
         self.engine.inferior.host().ok()?.signal_information(thread, pending)
     }
 
+    fn exception(&mut self) -> Option<Value> {
+        let (name, address) = self.engine.exception(self.focus?.thread).ok()??;
+        let ty = values::Expression::parse(self, &name).ok()?.as_type()?.clone();
+        Some(Value::at(ty, Address::global(address)))
+    }
+
     fn outer_variable(&mut self, symbol: &Symbol) -> values::Result<Option<Value>> {
         let (Some(focus), Some(block)) = (self.focus, symbol.block()) else { return Ok(None) };
         let found = self.engine.frame_executing(focus, &block);

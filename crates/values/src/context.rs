@@ -37,6 +37,9 @@ pub trait Context: Machine {
     /// The `siginfo_t` of the signal that a host thread stopped with.
     fn signal_information(&mut self) -> Option<Vec<u8>>;
 
+    /// The C++ exception that a host thread is about to throw or catch.
+    fn exception(&mut self) -> Option<Value>;
+
     /// [`Value::of_symbol`] in the nearest frame, from this one outwards, that executes the
     /// variable's block. `None` if there is no such frame.
     fn outer_variable(&mut self, symbol: &Symbol) -> Result<Option<Value>>;

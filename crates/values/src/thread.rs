@@ -99,7 +99,7 @@ fn dynamic_shared(cx: &mut dyn Context) -> Value {
 }
 
 impl ThreadVariable {
-    pub const NAMES: [(&str, Self); 12] = [
+    pub const NAMES: [(&str, Self); 13] = [
         ("_dynamic_shared", Self(dynamic_shared)),
         ("_lane_workgroup_pos", Self(lane_position)),
         ("_thread_workgroup_pos", Self(|cx| wave_text(cx, |wave| wave.index_in_group.to_string()))),
@@ -116,6 +116,7 @@ impl ThreadVariable {
         ("_inferior_thread_count", Self(|cx| number(cx.thread_count() as u32))),
         ("_gthread", Self(|cx| number(cx.thread_number()))),
         ("_thread", Self(|cx| number(cx.thread_number()))),
+        ("_exception", Self(|cx| cx.exception().unwrap_or_else(Value::void))),
         ("_siginfo", Self(signal_information)),
     ];
 

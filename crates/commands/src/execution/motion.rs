@@ -327,6 +327,8 @@ fn force_return(session: &mut Session, expression: &str) -> Result {
 fn result(session: &mut Session, frame: &engine::Frame, expression: &str) -> Result<Option<Value>> {
     let value = session.engine.evaluate(expression)?;
     match frame.function.as_ref().and_then(|function| function.ty().target().cloned()) {
+        // Assembly says nothing of its result.
+        Some(ty) if matches!(ty.kind(), symbols::Kind::Unknown) => Ok(Some(value)),
         Some(ty) if values::classify::is_void(&ty) => Ok(None),
         Some(ty) => Ok(Some(value.cast(&mut session.engine.context(), &ty)?)),
         None if expression.starts_with('(') => Ok(Some(value)),

@@ -18,6 +18,8 @@ use crate::{
 /// In the Itanium C++ ABI's `__cxa_exception`, how far the type's `type_info` pointer lies before
 /// the header that the unwinder passes around.
 const TYPE_BEFORE_UNWIND_HEADER: u64 = 80;
+/// The thrown object follows that header.
+const UNWIND_HEADER_BYTES: u64 = 32;
 const LONGEST_TYPE_NAME: u64 = 4096;
 
 #[derive(Default)]
@@ -55,6 +57,14 @@ impl Record {
     }
 }
 
+fn runtime_function(event: ExceptionEvent) -> &'static str {
+    match event {
+        ExceptionEvent::Throw => "__cxa_throw",
+        ExceptionEvent::Rethrow => "__cxa_rethrow",
+        ExceptionEvent::Catch => "__cxa_begin_catch",
+    }
+}
+
 fn kernel_entries(module: &Module) -> Vec<u64> {
     let kernels = codeobj::CodeObject::parse(module.image()).and_then(|code| code.kernels());
     kernels.unwrap_or_default().iter().map(|it| it.entry().wrapping_add(module.bias())).collect()
@@ -64,14 +74,7 @@ impl Engine {
     pub(super) fn catch_sites(&self, catch: &Catch, catcher: &Catcher) -> Vec<Site> {
         let modules = self.program().modules().iter();
         let addresses: Vec<u64> = match catch {
-            Catch::Exception(event, _) => {
-                let name = match event {
-                    ExceptionEvent::Throw => "__cxa_throw",
-                    ExceptionEvent::Rethrow => "__cxa_rethrow",
-                    ExceptionEvent::Catch => "__cxa_begin_catch",
-                };
-                self.host_functions(name).collect()
-            }
+            Catch::Exception(event, _) => self.host_functions(runtime_function(*event)).collect(),
             Catch::Dispatch(_) => {
                 let name = |entry| self.program().elf_symbol_at(entry).map(|it| it.name());
                 let entries = modules.filter(|module| module.is_gpu()).flat_map(kernel_entries);
@@ -108,6 +111,18 @@ impl Engine {
         let name =
             || self.kernel_name(&dispatch).unwrap_or_else(|| format!("{:#x}", dispatch.entry));
         Ok(is_first.then(|| HitDetail::Dispatch { kernel: name() }))
+    }
+
+    /// The type's name and the address of the exception, for a thread at a throw or a catch.
+    pub(crate) fn exception(&mut self, thread: ThreadId) -> Result<Option<(String, u64)>> {
+        let pc = self.pc(thread)?;
+        let events = [(ExceptionEvent::Throw, 0), (ExceptionEvent::Catch, UNWIND_HEADER_BYTES)];
+        let is_at = |event| self.host_functions(runtime_function(event)).any(|entry| entry == pc);
+        let Some((event, offset)) = events.into_iter().find(|(event, _)| is_at(*event)) else {
+            return Ok(None);
+        };
+        let argument = self.live_number(thread, Register::X86(X86Register::Rdi))?;
+        Ok(Some((self.exception_type(event, thread)?, argument.wrapping_add(offset))))
     }
 
     fn exception_type(&mut self, event: ExceptionEvent, thread: ThreadId) -> Result<String> {

@@ -6,6 +6,7 @@ use cores::{Core, GpuState, HostState, Search};
 use machine::Signal;
 use machine::gpu::{Fault, StopReason, WaveId};
 use target::{Gpu, GpuEvent};
+use values::Value;
 
 use super::Report;
 use crate::error::refuse;
@@ -53,6 +54,8 @@ impl Engine {
         let events: Vec<_> = std::iter::from_fn(|| gpu.as_mut()?.next_event()).collect();
         self.inferior = Inferior { host, gpu, cores: paths, ..Inferior::default() };
         self.adopt()?;
+        self.values
+            .set_variable("_exitsignal", signal.map_or_else(Value::void, |it| Value::int(it.0)));
 
         let mut first_fault = None;
         for event in events {

@@ -156,6 +156,11 @@ impl Engine {
     ) -> Result<Verdict> {
         let effect = std::mem::take(&mut step.effect);
         step.is_lane_borrowed &= effect != Effect::RestoresLanes;
+        // A call can end in the dynamic linker, as `__tls_get_addr` does.
+        if let Some(back) = step.entering {
+            let pc = self.pc(thread)?;
+            step.entering.take_if(|_| pc == back.address && pc != self.function_entry(pc));
+        }
         let next = if step.is_lane_borrowed || self.is_diverged(thread)? {
             step.entering = None;
             Next::Instruction
@@ -209,7 +214,7 @@ impl Engine {
         back: Waypoint,
     ) -> Result<Next> {
         let pc = self.pc(thread)?;
-        if step.into_calls && self.is_linkage(pc) {
+        if step.into_calls && (self.is_linkage(pc) || self.is_thunk(pc)) {
             step.entering = Some(back);
             return Ok(Next::Instruction);
         }
@@ -243,6 +248,13 @@ impl Engine {
             [".plt", ".plt.sec", ".plt.got"].into_iter().filter_map(|it| module.section(it));
         let linker = self.files.executable.as_ref().and_then(symbols::Module::interpreter);
         linker == Some(module.name()) || stubs.into_iter().any(|stubs| stubs.range.contains(&pc))
+    }
+
+    /// Whether `pc` only adjusts `this`, on the way to a virtual function that may be inlined after it.
+    fn is_thunk(&self, pc: u64) -> bool {
+        let is_one = |name: &str| name.starts_with("_ZTh") || name.starts_with("_ZTv");
+        self.program().elf_symbol_at(pc).is_some_and(|symbol| is_one(symbol.linkage_name))
+            && self.program().frames_at(pc).len() < 2
     }
 
     fn is_passed_through(&self, frame: &Frame) -> bool {

@@ -171,7 +171,7 @@ impl SymbolTable {
     }
 
     /// The entries of the procedure linkage table, as `NAME@plt`.
-    fn stubs(&self) -> &[Entry] {
+    pub fn stubs(&self) -> &[Entry] {
         self.stubs.get_or_init(|| {
             let names = self.slot_names();
             let mut stubs = Vec::new();

@@ -272,6 +272,16 @@ impl Module {
         dwarf.into_iter().flat_map(move |dwarf| dwarf.named(key))
     }
 
+    /// The entry of the procedure linkage table through which it calls a function.
+    pub(super) fn stub_for(&self, pattern: &Pattern, name: &str) -> Option<ElfSymbol> {
+        let is_it = |callee: &str| {
+            callee == name
+                || names::demangle_function(callee).is_some_and(|it| pattern.matches_text(&it))
+        };
+        let mut stubs = self.file.symbols().stubs().iter();
+        stubs.find(|stub| is_it(stub.name.trim_end_matches("@plt"))).map(|it| self.elf_entry(*it))
+    }
+
     /// The ELF symbols whose demangled names match.
     pub(super) fn elf_matches(&self, pattern: &Pattern) -> Vec<ElfSymbol> {
         let key = pattern.key().trim_start_matches('~');
@@ -405,7 +415,7 @@ impl Program {
         let exact = |name: &str| modules.iter().find_map(|module| module.elf_symbol(name));
         exact(name)
             .or_else(|| modules.iter().find_map(demangled))
-            .or_else(|| self.modules.first()?.elf_symbol(&format!("{name}@plt")))
+            .or_else(|| self.modules.first()?.stub_for(&pattern, name))
     }
 
     /// As [`Type::strip`], but an incomplete record's definition is sought in all modules.

@@ -220,6 +220,17 @@ impl Program {
         if sites.is_empty() && name.contains(['(', '<', ':']) {
             sites = search(&self.without_typedefs(name), false);
         }
+        // An indirect function's symbol is only its resolver, so the calls to it are caught instead.
+        let is_resolver = |site: &Site| {
+            let symbol = site.module.elf_symbol(name);
+            symbol.is_some_and(|it| it.is_indirect && it.address == site.address)
+        };
+        if sites.iter().any(is_resolver) {
+            let stubs = self.modules.iter().filter_map(|it| it.elf_symbol(&format!("{name}@plt")));
+            let calls: Vec<_> = stubs.map(|stub| stub.module.site(stub.address)).collect();
+            sites.retain(|site| calls.is_empty() || !is_resolver(site));
+            sites.extend(calls);
+        }
         if sites.is_empty() && !name.contains(STUB) {
             sites.extend(stub());
         }

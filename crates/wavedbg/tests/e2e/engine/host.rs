@@ -147,35 +147,6 @@ fn calls_follow_the_system_v_convention() {
 }
 
 #[test]
-fn a_static_hides_a_global_only_in_its_own_file() {
-    let part = |name, text, flags: &[&str]| {
-        let file = Build::from_text(Compiler::Gcc, name, text).flags(flags).compile();
-        file.to_str().unwrap().to_owned()
-    };
-    let own = "static int lock = 1; int peek() { return lock; }";
-    let private = part("private.c", own, &["-c", "-fPIC"]);
-    let entry = "int peek(); int enter() { return peek(); }";
-    let library = part("entry.c", entry, &["-shared", "-fPIC", &private]);
-    let main = "int lock = 9; int enter(); int main() { return enter(); }";
-    let program = part("main.c", main, &[&library]);
-    let commands = ["start", "break peek", "continue", "print lock", "up", "print lock"];
-    wavedbg().batch(program.as_ref(), &commands).assert_prints(&["$1 = 1", "$2 = 9"]);
-}
-
-/// Most of libm is like this. The argument must become a float, which only the type can say.
-#[test]
-fn an_indirect_function_has_the_type_that_its_resolver_returns() {
-    let source = r#"
-        static float half_of(float x) { return x / 2; }
-        extern "C" float (*choose())(float) { return half_of; }
-        extern "C" float halve(float) __attribute__((ifunc("choose")));
-        int main() { return halve(1); }"#;
-    let program = Build::from_text(Compiler::Gxx, "indirect.cpp", source).compile();
-    let session = wavedbg().batch(&program, &["whatis halve(1)", "start", "print halve(5)"]);
-    session.assert_prints(&["type = float", "$1 = 2.5"]);
-}
-
-#[test]
 fn a_call_that_stops_can_be_finished_or_unwound() {
     let session = debug(&[
         "break walk",
@@ -266,7 +237,8 @@ fn a_faults_address_reaches_the_user_a_core_and_after_a_call_the_handler() {
         "exited with code 044]",
     ]);
     for debugger in [wavedbg(), Wavedbg::new("gdb")] {
-        debugger.batch(&program, &[&open, address]).assert_prints(&["$1 = (void *) 0x24"]);
+        let session = debugger.batch(&program, &[&open, address, "print $_exitsignal"]);
+        session.assert_prints(&["$1 = (void *) 0x24", "$2 = 11"]);
     }
 }
 

@@ -1,6 +1,7 @@
 //! Running, stopping and stepping.
 
 mod host;
+mod linkage;
 mod lives;
 mod waves;
 
