@@ -107,7 +107,7 @@ impl Interface {
 
     pub fn run_operation(&self, session: &mut Session, line: &str) -> Result<Fields> {
         let request = Request::parse(line)?;
-        let operation = operations::find(request.operation)?;
+        let operation = operations::find(&session.shell, request.operation)?;
         self.quiet.set(operation.quiet);
         let Some(language) = request.language else {
             return self.run_in_focus(session, operation, &request);

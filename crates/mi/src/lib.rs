@@ -26,6 +26,7 @@ use crate::channel::Channel;
 pub use crate::console::register;
 use crate::interface::Interface;
 use crate::notify::Notifier;
+pub use crate::operations::scripted;
 
 /// The version that an interpreter's name stands for.
 pub fn version_of(interpreter: &str) -> Option<u8> {

@@ -16,6 +16,7 @@ from ._extensions import *
 from ._frames import *
 from ._functions import *
 from ._gpu import *
+from ._mi import *
 from ._objfiles import *
 from ._symbols import *
 from ._threads import *

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from . import _constants as c
@@ -11,10 +11,11 @@ from ._errors import error
 from ._frames import Frame, newest_frame
 from ._link import call, handler, interests
 from ._scripts import reporting
+from ._symbols import Symbol, Symtab
 from ._threads import selected_thread
 from ._values import Value
 
-__all__ = ["Breakpoint", "BreakpointLocation", "FinishBreakpoint", "breakpoints"]
+__all__ = ["Breakpoint", "BreakpointLocation", "FinishBreakpoint", "breakpoints", "rbreak"]
 
 _ACCESS = {c.WP_WRITE: "Write", c.WP_READ: "Read", c.WP_ACCESS: "ReadWrite"}
 _ONE_CONDITION = (
@@ -242,6 +243,22 @@ def breakpoints() -> tuple[Breakpoint, ...]:
     """The user's, and the internal ones that scripts made."""
     internal = [one for number, one in _objects.items() if number < 0 and one.is_valid()]
     return (*map(Breakpoint._of, call("breakpoint.all")), *internal)
+
+
+def rbreak(
+    regex: str, minsyms: bool = False, throttle: int = 0, symtabs: Iterable[Symtab] | None = None
+) -> list[Breakpoint]:
+    """A breakpoint on each function with debug information whose name matches."""
+    wanted = None if symtabs is None else {symtab.fullname() for symtab in symtabs}
+    functions = map(Symbol, call("symbol.functions", regex))
+    locations = [
+        f"{function.symtab.filename}:'{function.name}'"
+        for function in functions
+        if function.symtab and (wanted is None or function.symtab.fullname() in wanted)
+    ]
+    if 0 < throttle < len(locations):
+        raise RuntimeError("Number of breakpoints exceeds throttled maximum.")
+    return [Breakpoint(location) for location in locations]
 
 
 @contextlib.contextmanager

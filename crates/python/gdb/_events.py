@@ -24,6 +24,8 @@ __all__ = [
     "ExitedEvent",
     "FreeObjFileEvent",
     "GdbExitingEvent",
+    "InferiorCallPostEvent",
+    "InferiorCallPreEvent",
     "MemoryChangedEvent",
     "NewObjFileEvent",
     "NewThreadEvent",
@@ -117,6 +119,20 @@ class ClearObjFilesEvent(Event):
     progspace: Progspace
 
 
+class InferiorCallPreEvent(Event):
+    """An expression has begun to call a function of the host."""
+
+    ptid: tuple[int, ...]
+    address: int
+
+
+class InferiorCallPostEvent(Event):
+    """That call is over."""
+
+    ptid: tuple[int, ...]
+    address: int
+
+
 class MemoryChangedEvent(Event):
     address: int
     length: int
@@ -149,6 +165,11 @@ def _register_event(name: str) -> Event:
     return RegisterChangedEvent(frame=frame, regnum=names.index(name) if name in names else -1)
 
 
+def _call_event(facts: dict[str, Any]) -> Event:
+    kind = InferiorCallPostEvent if facts["is_over"] else InferiorCallPreEvent
+    return kind(ptid=InferiorThread._of(facts["thread"]).ptid, address=facts["function"])
+
+
 def _exited_event(status: int | None) -> Event:
     known = {} if status is None else {"exit_code": status}
     return ExitedEvent(inferior=selected_inferior(), **known)
@@ -163,6 +184,7 @@ _SIMPLE: dict[str, Callable[[Any], Event]] = {
     "free_objfile": lambda name: FreeObjFileEvent(objfile=Objfile._named(name)),
     "clear_objfiles": lambda _: ClearObjFilesEvent(progspace=current_progspace()),
     "memory_changed": lambda facts: MemoryChangedEvent(address=facts[0], length=facts[1]),
+    "inferior_call": _call_event,
     "register_changed": _register_event,
     "gdb_exiting": lambda status: GdbExitingEvent(exit_code=status),
 }
@@ -170,6 +192,14 @@ _SIMPLE: dict[str, Callable[[Any], Event]] = {
 
 def _prompt_hook() -> Any:
     return sys.modules["gdb"].prompt_hook
+
+
+@handler
+def extend_prompt(template: str) -> None:
+    from .prompt import substitute_prompt
+
+    hook = (lambda _: substitute_prompt(template)) if template else None
+    vars(sys.modules["gdb"])["prompt_hook"] = hook
 
 
 @handler

@@ -33,6 +33,7 @@ breakpoint_modified: e.EventRegistry[Callable[[Breakpoint], object]] = e.EventRe
 breakpoint_deleted: e.EventRegistry[Callable[[Breakpoint], object]] = e.EventRegistry(
     "breakpoint_deleted"
 )
+inferior_call: e.EventRegistry[Callable[[e.Event], object]] = e.EventRegistry("inferior_call")
 before_prompt: e.EventRegistry[Callable[[], object]] = e.EventRegistry("before_prompt")
 gdb_exiting: e.EventRegistry[Callable[[e.GdbExitingEvent], object]] = e.EventRegistry("gdb_exiting")
 clear_objfiles: e.EventRegistry[Callable[[e.ClearObjFilesEvent], object]] = e.EventRegistry(

@@ -96,6 +96,11 @@ impl Listener for Events {
             Event::MemoryChanged { address, bytes, .. } => {
                 emit(session, "memory_changed", |_| json!([address.offset, bytes]))
             }
+            Event::Call { thread, function, is_over } => emit(
+                session,
+                "inferior_call",
+                |call| json!({ "thread": call.give_thread(thread), "function": function, "is_over": is_over }),
+            ),
             Event::RegisterChanged { register, .. } => {
                 emit(session, "register_changed", |_| json!(register.to_string()))
             }

@@ -54,6 +54,15 @@ pub fn install(session: &mut Session) {
         Setting::choice("python print-stack", &["none", "message", "full"], "message", help)
             .shows("The mode of Python stack printing on error is \"{}\"."),
     );
+    let help = "a prompt that is worked out each time, by Python.\n\
+                \\w is the directory, \\t the thread, \\f the function, \\p{NAME} a setting, \\v the\n\
+                version, \\e an escape and \\n a new line. \\t{NAME} and \\f{NAME} are attributes of\n\
+                the gdb module's thread and frame.";
+    shell.add_setting(
+        Setting::text("extended-prompt", "", help)
+            .shows("The extended prompt is \"{}\".")
+            .on_change(|session, text| run(session, "extend_prompt", json!([text.to_string()]))),
+    );
     for (verb, does) in [("info", "List"), ("enable", "Enable"), ("disable", "Disable")] {
         for (noun, plural) in [
             ("pretty-printer", "pretty-printers"),

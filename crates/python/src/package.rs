@@ -23,6 +23,7 @@ pub const MODULES: &[(&str, &str)] = modules![
     "_gpu",
     "_link",
     "_manage",
+    "_mi",
     "_objfiles",
     "_scripts",
     "_symbols",
@@ -31,6 +32,7 @@ pub const MODULES: &[(&str, &str)] = modules![
     "_values",
     "events",
     "printing",
+    "prompt",
     "types",
     "xmethod"
 ];

@@ -2,6 +2,7 @@
 
 import gdb
 import gdb.printing
+import gdb.prompt
 
 
 def fact(*parts):
@@ -81,4 +82,11 @@ Greet("greet", gdb.COMMAND_USER)
 depth = gdb.Parameter("depth", gdb.COMMAND_DATA, gdb.PARAM_ZINTEGER)
 gdb.execute("set depth $twice(21)")
 gdb.execute("greet 'a b' c")
+
+gdb.events.inferior_call.connect(lambda event: fact(type(event).__name__, len(event.ptid)))
+gdb.execute("call (int) getpid()", to_string=True)
+fact(gdb.prompt.substitute_prompt(r"\f \t \p{depth} \\"))
+for made in gdb.rbreak("^report"):
+    fact(made.locations[0].source[1])
+    made.delete()
 gdb.execute("continue")

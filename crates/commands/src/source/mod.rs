@@ -12,8 +12,7 @@ mod text;
 use symbols::{Position, Site, Spec};
 
 use crate::{Completions, Result, Session, Shell, bail};
-pub(crate) use catalog::matching_functions;
-pub use catalog::{Found, Query, declaration, search_symbols};
+pub use catalog::{Found, Query, declaration, matching_functions, search_symbols};
 pub(crate) use list::print_frame_line;
 pub use text::{full_name, text};
 pub(crate) use text::{line_text, read_file};

@@ -85,9 +85,14 @@ impl Engine {
                 );
             }
         }
+        let caller = self.thread(thread)?;
         self.enter_call(thread, function, returns, arguments)?;
         let depth = self.threads.get(thread)?.calls.len();
-        if let Err(error) = self.run_call(thread) {
+        let event = |is_over| Event::Call { thread: caller.clone(), function, is_over };
+        self.events.push_back(event(false));
+        let outcome = self.run_call(thread);
+        self.events.push_back(event(true));
+        if let Err(error) = outcome {
             self.leave_call(thread, depth)?;
             return Err(error);
         }

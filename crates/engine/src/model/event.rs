@@ -59,6 +59,12 @@ pub enum Event {
         focus: Focus,
         register: machine::Register,
     },
+    /// A host thread begins or ends the call of a function for an expression.
+    Call {
+        thread: Thread,
+        function: u64,
+        is_over: bool,
+    },
     /// Something that the user should know, as whole lines without the last newline.
     Notice(String),
     /// The same, to be shown after `warning: `.

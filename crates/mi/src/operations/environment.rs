@@ -134,6 +134,6 @@ fn complete(call: &mut Call) -> Result<Fields> {
 
 fn command_exists(call: &mut Call) -> Result<Fields> {
     let [name] = call.request.arguments()?.exactly("MI_COMMAND_NAME")?;
-    let exists = super::find(name.trim_start_matches('-')).is_ok();
+    let exists = super::find(&call.session.shell, name.trim_start_matches('-')).is_ok();
     Ok(field("exists", exists).tuple().into_field("command"))
 }

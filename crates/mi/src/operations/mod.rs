@@ -7,6 +7,7 @@ mod environment;
 mod execution;
 mod gpu;
 mod objects;
+pub mod scripted;
 mod stack;
 mod symbols;
 mod threads;
@@ -14,7 +15,7 @@ mod threads;
 use std::fmt;
 
 use ::symbols::Type;
-use commands::{Result, Session, bail};
+use commands::{Result, Session, Shell, bail};
 use values::classify;
 
 use crate::interface::Interface;
@@ -82,7 +83,11 @@ impl fmt::Display for Undefined {
 
 impl std::error::Error for Undefined {}
 
-pub fn find(name: &str) -> std::result::Result<&'static Operation, Undefined> {
+pub fn find(shell: &Shell, name: &str) -> std::result::Result<&'static Operation, Undefined> {
+    built_in(name).or_else(|| scripted::find(shell, name)).ok_or_else(|| Undefined(name.into()))
+}
+
+fn built_in(name: &str) -> Option<&'static Operation> {
     let families = [
         breakpoints::OPERATIONS,
         code::OPERATIONS,
@@ -95,7 +100,7 @@ pub fn find(name: &str) -> std::result::Result<&'static Operation, Undefined> {
         symbols::OPERATIONS,
         threads::OPERATIONS,
     ];
-    families.into_iter().flatten().find(|it| it.name == name).ok_or_else(|| Undefined(name.into()))
+    families.into_iter().flatten().find(|it| it.name == name)
 }
 
 /// Which values a listing shows.

@@ -1,9 +1,13 @@
 //! Running commands, writing text, and the commands, settings and functions that scripts define.
 
+use std::rc::Rc;
+
 use commands::{
     Class, Command, Completions, Result, Session, Setting, SettingKind, SettingValue, Stream,
     complete, words,
 };
+use mi::scripted::{self, Reply};
+use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::{Call, raise, unknown};
@@ -47,6 +51,7 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
             });
         }
         "add_command" => add_command(call)?,
+        "define_mi_command" => define_mi_command(call)?,
         "add_parameter" => add_parameter(call)?,
         "add_function" => {
             let name = call.text(0)?;
@@ -75,7 +80,7 @@ fn execute(call: &mut Call) -> Result<Json> {
     result.map(|()| output.into())
 }
 
-fn setting(call: &Call) -> Result<std::rc::Rc<Setting>> {
+fn setting(call: &Call) -> Result<Rc<Setting>> {
     let name = call.text(0)?;
     call.session
         .shell
@@ -150,6 +155,41 @@ fn completions(session: &mut Session, text: &str, answer: Json) -> Completions {
             candidates: serde_json::from_value(answer).unwrap_or_default(),
         },
     }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Returned {
+    Text(String),
+    List(Vec<Returned>),
+    Tuple(Vec<(String, Returned)>),
+}
+
+impl Returned {
+    fn reply(self) -> Reply {
+        match self {
+            Self::Text(text) => Reply::Text(text),
+            Self::List(all) => Reply::List(all.into_iter().map(Self::reply).collect()),
+            Self::Tuple(members) => Reply::Tuple(Self::members(members)),
+        }
+    }
+
+    fn members(all: Vec<(String, Self)>) -> Vec<(String, Reply)> {
+        all.into_iter().map(|(name, it)| (name, it.reply())).collect()
+    }
+}
+
+fn define_mi_command(call: &mut Call) -> Result {
+    let (name, incarnation) = (call.text(0)?, call.python.incarnation());
+    let own_name = name.clone();
+    let invoke = move |session: &mut Session, words: Vec<String>| {
+        let (python, request) = (Python::of(session), json!([own_name, words]));
+        let result = python.call_back(incarnation, session, "invoke_mi_command", request)?;
+        Ok(Returned::members(serde_json::from_value(result)?))
+    };
+    let handler = call.get::<bool>(1)?.then(|| Rc::new(invoke) as scripted::Handler);
+    scripted::define(&call.session.shell, &name, handler)
+        .map_err(|error| raise("RuntimeError", error.to_string()))
 }
 
 fn add_parameter(call: &mut Call) -> Result {

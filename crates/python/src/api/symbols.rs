@@ -109,6 +109,11 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
             .into_iter()
             .map(|s| call.give_symbol(Some(s)))
             .collect(),
+        "functions" => {
+            let pattern = call.text(0)?;
+            let functions = source::matching_functions(call.session, &pattern)?;
+            functions.into_iter().map(|it| call.give_symbol(Some(it))).collect()
+        }
         "type" => call.give_type(&call.symbol(0)?.ty()),
         "value" => {
             let symbol = call.symbol(0)?;

@@ -136,3 +136,22 @@ fn malformed_commands_get_errors_and_the_session_goes_on() {
         &errors.iter().map(String::as_str).chain(["^done,value=\"100\""]).collect::<Vec<_>>(),
     );
 }
+
+#[test]
+fn a_scripts_command_answers_as_in_gdb() {
+    let program = Build::new(Compiler::Gxx, "tests/programs/editors/shapes.cpp").compile();
+    let commands = r#"python Echo = type("Echo", (gdb.MICommand,), {"invoke": lambda _, words: eval(words[0])})
+python echo = Echo("-echo")
+-echo "{'a': [1, {'b': 'x\"y'}], 'c-d': None}"
+-echo None
+-echo 3
+-echo "{'a,b': 1}"
+-info-gdb-mi-command echo
+python Echo("-exec-run")
+python echo.installed = False
+-echo None
+"#;
+    let ours = records(env!("CARGO_BIN_EXE_wavedbg"), &program, commands);
+    assert_eq!(ours[2], r#"^done,a=["1",{b="x\"y"}],c-d="None""#);
+    assert_eq!(ours, records("gdb", &program, commands));
+}
