@@ -228,7 +228,7 @@ impl values::Context for Context<'_> {
     fn scope(&mut self) -> Scope {
         match self.focus.and_then(|focus| self.engine.level(focus).ok()) {
             Some(level) => match level.scope {
-                Some(scope) => scope.block.into(),
+                Some(scope) => Scope { pc: Some(level.lookup_pc), ..scope.block.into() },
                 None => self.engine.program().scope_at(level.lookup_pc),
             },
             None if self.engine.is_live() => Scope::default(),

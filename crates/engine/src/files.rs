@@ -202,7 +202,7 @@ impl Engine {
         });
         match site {
             Some(site) => self.program().scope_at(site.address),
-            None => Scope { block: None, module: self.files.executable.clone() },
+            None => Scope { module: self.files.executable.clone(), ..Scope::default() },
         }
     }
 

@@ -33,6 +33,7 @@ pub struct Compilation {
     pub language: Language,
     pub producer: &'static str,
     pub dwarf_version: u16,
+    pub has_macros: bool,
 }
 
 impl Block {

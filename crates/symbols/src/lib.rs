@@ -23,7 +23,7 @@ mod types;
 mod variable;
 
 pub use block::{Block, Compilation, InlineFrame};
-pub use dwarf::Language;
+pub use dwarf::{Directive, Language, Macros};
 pub use elf::{Section, set_debug_directories, take_warnings};
 pub use error::{Error, Result};
 pub use expression::Expression;

@@ -3,7 +3,7 @@
 use symbols::{Block, Scope, Type};
 
 use crate::evaluate::Evaluator;
-use crate::parse::{Node, Parser};
+use crate::parse::{Node, Parser, macros};
 use crate::{Context, Result, Value};
 
 /// Its names are bound when it is parsed, so it must be evaluated in a frame of its [block].
@@ -51,14 +51,17 @@ impl Expression {
         if text.trim().is_empty() {
             return Err(crate::Error::new("Argument required (expression to compute)."));
         }
-        let mut parser = Parser::new(cx, text, scope.clone(), until);
+        let expansion = macros::expand(cx, text, scope)?;
+        let expanded = expansion.as_ref().map_or(text, |it| &it.text);
+        let mut parser = Parser::new(cx, expanded, scope.clone(), until);
         let (root, left) = parser.whole()?;
         let is_cpp = parser.language.is_cpp();
         let Parser { scope, block, uses_registers, has_effects, .. } = parser;
-        Ok((
-            Self { root, scope, is_cpp, block, uses_registers, has_effects },
-            &text[text.len() - left..],
-        ))
+        let rest = match expansion {
+            Some(expansion) => expansion.rest_of(text, left)?,
+            None => &text[text.len() - left..],
+        };
+        Ok((Self { root, scope, is_cpp, block, uses_registers, has_effects }, rest))
     }
 
     fn evaluator<'a>(&'a self, cx: &'a mut dyn Context) -> Evaluator<'a> {

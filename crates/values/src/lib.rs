@@ -33,6 +33,7 @@ pub use context::{Context, Hint, Printer, Shown};
 pub use convenience::convenience_variables;
 pub use error::{Error, Result};
 pub use expression::{Expression, Until, evaluate};
+pub use parse::macros;
 pub use print::{
     Format, PrintOptions, TypeOptions, declare, describe_type, format_address, format_bare,
     format_string_at, format_value, printf, short_type_name, type_name,

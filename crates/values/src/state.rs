@@ -1,5 +1,6 @@
 //! What outlives one expression: the value history, convenience variables and settings.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -20,6 +21,8 @@ pub struct State {
     pub may_call_functions: bool,
     /// Whether C++ calls refuse a number in place of a pointer.
     pub strict_types: bool,
+    /// The user's own, by name, as they would follow `#define`.
+    pub macros: BTreeMap<String, String>,
     history: Vec<Value>,
     /// Each with its place in the order of creation.
     variables: FxHashMap<Rc<str>, (usize, Value)>,
@@ -36,6 +39,7 @@ impl Default for State {
             overload_resolution: true,
             may_call_functions: true,
             strict_types: true,
+            macros: BTreeMap::new(),
             history: Vec::new(),
             variables: FxHashMap::default(),
         };

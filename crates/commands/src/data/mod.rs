@@ -9,6 +9,7 @@ mod find;
 mod format;
 mod frame_variables;
 mod lanes;
+mod macros;
 mod print;
 mod radix;
 mod registers;
@@ -36,6 +37,7 @@ pub(crate) fn register(shell: &Shell) {
     find::register(shell);
     frame_variables::register(shell);
     lanes::register(shell);
+    macros::register(shell);
     print::register(shell);
     radix::register(shell);
     registers::register(shell);

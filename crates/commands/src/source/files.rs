@@ -49,7 +49,8 @@ fn info_source(session: &mut Session, _: &str) -> Result {
             if unit.producer.is_empty() { "unknown" } else { unit.producer }
         );
         outln!(session, "Compiled with DWARF {} debugging format.", unit.dwarf_version);
-        outln!(session, "Does not include preprocessor macro info.");
+        let verb = if unit.has_macros { "Includes" } else { "Does not include" };
+        outln!(session, "{verb} preprocessor macro info.");
     }
     Ok(())
 }

@@ -207,7 +207,7 @@ impl Engine {
         if let Some(function) = &site.function {
             let mut frames = self.program().frames_at(site.address).into_iter();
             let asked_for = frames.find(|frame| frame.function.name() == function.name());
-            scope = asked_for.map_or(scope, |frame| frame.block.into());
+            scope.block = asked_for.map(|frame| frame.block).or(scope.block);
         }
         Ok(Rc::new(Expression::parse_in(&mut Context::without_frame(self, None), text, &scope)?))
     }

@@ -4,6 +4,7 @@ mod body;
 mod die;
 mod index;
 mod lines;
+mod macros;
 mod members;
 mod path;
 mod sieve;
@@ -24,6 +25,7 @@ use crate::elf::File;
 pub(crate) use body::Body;
 pub(crate) use die::Die;
 pub(crate) use lines::Row;
+pub use macros::{Directive, Macros};
 pub(crate) use path::Pattern;
 pub(crate) use types::TypeReader;
 pub use unit::Language;
@@ -48,8 +50,9 @@ pub(crate) struct Dwarf {
 impl Dwarf {
     pub fn load(file: &'static File, supplement: Option<&'static Self>) -> &'static Self {
         let Ok(mut sections) = gimli::Dwarf::load(|id| {
-            let is_unused = matches!(id.name(), ".debug_macro" | ".debug_macinfo" | ".debug_names");
-            let bytes = if is_unused { &[] } else { file.section_bytes(id.name()) };
+            let is_deferred =
+                matches!(id.name(), ".debug_macro" | ".debug_macinfo" | ".debug_names");
+            let bytes = if is_deferred { &[] } else { file.section_bytes(id.name()) };
             Ok::<_, Infallible>(Slice::new(bytes, LittleEndian))
         });
         sections.sup = supplement.map(|supplement| supplement.sections.clone());

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::index::Index;
 use super::lines::LineTable;
+use super::macros::MacroTable;
 use super::split::Split;
 use super::{Attribute, Body, Die, Dwarf, Slice, is_live, text};
 use crate::{SourceFile, Type};
@@ -32,6 +33,7 @@ pub(crate) struct Unit {
     index: OnceCell<Index>,
     pub(super) files: OnceCell<Vec<SourceFile>>,
     pub(super) lines: OnceCell<LineTable>,
+    pub(super) macro_table: OnceCell<Option<Box<MacroTable>>>,
     pub(super) types: RefCell<FxHashMap<usize, Type>>,
     pub(super) bodies: RefCell<FxHashMap<usize, &'static Body>>,
 }
@@ -90,6 +92,7 @@ impl Unit {
             index: OnceCell::new(),
             files: OnceCell::new(),
             lines: OnceCell::new(),
+            macro_table: OnceCell::new(),
             types: RefCell::default(),
             bodies: RefCell::default(),
         }

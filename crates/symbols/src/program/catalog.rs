@@ -17,12 +17,13 @@ fn is_listed(die: Die) -> bool {
 }
 
 impl Unit {
-    fn compilation(&self) -> Compilation {
+    fn compilation(&'static self) -> Compilation {
         Compilation {
             file: self.file(0),
             language: self.language(),
             producer: self.summary().producer,
             dwarf_version: self.encoding().version,
+            has_macros: self.macros().is_some(),
         }
     }
 }

@@ -366,7 +366,7 @@ impl Program {
     pub fn lookup_in_file(&self, file: &str, name: &str) -> Option<Symbol> {
         let pattern = Pattern::new(name, false);
         self.units_with_file(file).into_iter().find_map(|(module, unit)| {
-            let scope = Scope { block: None, module: Some(module.clone()) };
+            let scope = Scope { module: Some(module.clone()), ..Scope::default() };
             let search = self.search(&scope, Domain::Ordinary);
             search.settle(module, search.best(&pattern, unit.named(pattern.key()))?)
         })

@@ -80,7 +80,7 @@ impl Program {
     }
 
     pub fn scope_at(&self, pc: u64) -> Scope {
-        Scope { block: self.block_at(pc), module: self.module_at(pc).cloned() }
+        Scope { block: self.block_at(pc), module: self.module_at(pc).cloned(), pc: Some(pc) }
     }
 
     /// The real function, not one inlined into it.

@@ -3,7 +3,7 @@
 use gimli::constants;
 
 use crate::dwarf::{Die, Unit};
-use crate::{Block, Module};
+use crate::{Block, Macros, Module, Program};
 
 const MOST_NAMESPACES: usize = 64;
 
@@ -13,11 +13,23 @@ pub struct Scope {
     pub block: Option<Block>,
     /// Searched before the other modules, and its kind (host or GPU) before the other kind.
     pub module: Option<Module>,
+    /// An address in the block, whose line says which macros hold. The default is its entry.
+    pub pc: Option<u64>,
 }
 
 impl From<Block> for Scope {
     fn from(block: Block) -> Self {
-        Self { module: Some(block.module().clone()), block: Some(block) }
+        Self { module: Some(block.module().clone()), block: Some(block), pc: None }
+    }
+}
+
+impl Program {
+    pub fn macros_in(&self, scope: &Scope) -> Option<Macros> {
+        let block = scope.block.as_ref()?;
+        let unit = Some(block.die().unit).filter(|unit| unit.macros().is_some())?;
+        let frames = self.frames_at(scope.pc.unwrap_or_else(|| block.entry()));
+        let own = frames.iter().find(|it| it.block.function_block() == block.function_block());
+        Macros::at(unit, own.or(frames.first())?.position.clone()?)
     }
 }
 

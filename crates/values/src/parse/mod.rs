@@ -2,6 +2,7 @@
 
 mod lexer;
 mod literal;
+pub mod macros;
 mod names;
 mod operands;
 mod tree;
@@ -95,7 +96,7 @@ fn is_keyword(text: &str) -> bool {
 impl<'a> Parser<'a> {
     pub fn new(cx: &'a mut dyn Context, text: &'a str, scope: Scope, until: Until) -> Self {
         let language = cx.language_in(&scope);
-        let is_own_scope = cx.has_frame() && cx.scope() == scope;
+        let is_own_scope = cx.has_frame() && Scope { pc: scope.pc, ..cx.scope() } == scope;
         let is_gpu = match &scope.module {
             Some(module) if !is_own_scope => module.is_gpu(),
             _ => cx.architecture() != machine::Architecture::X86_64,

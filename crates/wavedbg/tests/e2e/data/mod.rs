@@ -4,6 +4,7 @@ mod against_gdb;
 mod debug_information;
 mod every_local;
 mod gpu;
+mod macros;
 
 const HOST: &str = "tests/programs/data/host.cpp";
 
