@@ -1,6 +1,7 @@
 //! ELF files. Each is mapped once and kept until the debugger exits, so that all that is read from it
 //! can borrow its bytes, and running the program again costs no second reading.
 
+mod mini;
 mod separate;
 mod symbols;
 

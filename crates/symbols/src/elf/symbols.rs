@@ -51,6 +51,11 @@ impl SymbolTable {
             Some(holder) => (holder, ".symtab", ".strtab"),
             None => (file, ".dynsym", ".dynstr"),
         };
+        let mut table =
+            (holder.section_bytes(records).as_chunks().0, holder.section_bytes(strings));
+        if let Some(mini) = full.is_none().then(|| super::mini::symbol_file(file)).flatten() {
+            table = joined(table, mini);
+        }
         let code: Vec<_> = file.loaded_sections().filter(|section| section.is_code).collect();
         let mut section_is_code = vec![false];
         section_is_code.extend(holder.elf.sections().map(|section| {
@@ -61,8 +66,8 @@ impl SymbolTable {
         Self {
             file,
             holder,
-            records: holder.section_bytes(records).as_chunks().0,
-            strings: holder.section_bytes(strings),
+            records: table.0,
+            strings: table.1,
             section_is_code,
             by_address: OnceCell::new(),
             stubs: OnceCell::new(),
@@ -209,6 +214,19 @@ impl SymbolTable {
         });
         named.collect()
     }
+}
+
+/// Records, and the strings that name them.
+type Table = (&'static [[u8; RECORD]], &'static [u8]);
+
+fn joined((records, strings): Table, other: &File) -> Table {
+    let added = other.section_bytes(".symtab").as_chunks().0.iter().map(|&(mut record)| {
+        let name = (name_offset(&record) + strings.len()) as u32;
+        record[..4].copy_from_slice(&name.to_le_bytes());
+        record
+    });
+    let records: Vec<_> = records.iter().copied().chain(added).collect();
+    (records.leak(), [strings, other.section_bytes(".strtab")].concat().leak())
 }
 
 fn name_offset(record: &[u8; RECORD]) -> usize {
