@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ._errors import error
+from ._errors import GdbError
 from ._link import call, handler
 from ._scripts import failing
 
@@ -54,7 +54,7 @@ class MICommand:
 def _members(result: dict[Any, Any]) -> list[tuple[str, object]]:
     for key in result:
         if not isinstance(key, str):
-            raise error(f"non-string object used as key: {key!r}")
+            raise GdbError(f"Error occurred in Python: non-string object used as key: {key!r}")
     return [(key, _reply(value)) for key, value in result.items()]
 
 
@@ -71,5 +71,5 @@ def invoke_mi_command(name: str, arguments: list[str]) -> list[tuple[str, object
     with failing():
         result = _installed[f"-{name}"].invoke(arguments)  # type: ignore[attr-defined]
         if result is not None and not isinstance(result, dict):
-            raise error("Result from invoke must be a dictionary")
+            raise GdbError("Error occurred in Python: Result from invoke must be a dictionary")
         return _members(result or {})

@@ -57,11 +57,11 @@ def failing() -> Iterator[None]:
     """For a callback whose failure fails the command that led to it."""
     try:
         yield
-    except GdbError:
-        raise
     except SystemExit as request:
         _exit(request)
     except Exception as problem:
+        if isinstance(problem, GdbError) and str(problem):
+            raise
         report(problem)
         text = str(problem)
         raise error(
