@@ -171,7 +171,7 @@ impl Host for Hooked {
         }
     }
 
-    fn detach(self: Box<Self>) -> Result<()> {
-        self.client.host.take().map_or(Ok(()), |host| host.detach())
+    fn detach(self: Box<Self>, signals: Vec<(Tid, Signal)>) -> Result<()> {
+        self.client.host.take().map_or(Ok(()), |host| host.detach(signals))
     }
 }

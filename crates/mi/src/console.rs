@@ -13,11 +13,10 @@ use crate::{connect, describe, record, request, version_of};
 
 /// Adds the console commands that concern MI.
 pub fn register(shell: &Shell) {
-    for name in ["mi-async", "target-async"] {
-        let setting =
-            Setting::boolean(name, false, "whether MI takes commands while the program runs.");
-        shell.add_setting(setting.shows("Whether MI is in asynchronous mode is {}."));
-    }
+    let setting =
+        Setting::boolean("mi-async", false, "whether MI takes commands while the program runs.");
+    shell.add_setting(setting.shows("Whether MI is in asynchronous mode is {}."));
+    shell.add_setting_alias("target-async", "mi-async");
     let help = "Open a machine interface on another terminal.\nUsage: new-ui mi[2|3|4] TTY";
     shell.add(Command::new("new-ui", Class::Support, new_ui, help).no_repeat());
     let help = "Run commands of the console or of the machine interface.\n\

@@ -19,6 +19,10 @@ pub struct Launch {
     pub program: PathBuf,
     /// As typed after `run`: a shell expands them and does the redirections.
     pub arguments: String,
+    /// Whether they are only split at spaces instead.
+    pub has_plain_arguments: bool,
+    /// A command, such as `env A=1`, that is started with the program's line and execs it.
+    pub wrapper: String,
     /// The whole environment.
     pub environment: Vec<(OsString, OsString)>,
     pub directory: Option<PathBuf>,
@@ -129,6 +133,6 @@ pub trait Host {
 
     /// Gives the program the terminal while it runs in the foreground, or takes it back.
     fn lend_terminal(&mut self, lent: bool);
-    /// Removes the breakpoints and lets the process go.
-    fn detach(self: Box<Self>) -> Result<()>;
+    /// Removes the breakpoints and lets the process go, each thread with the signal that it is owed.
+    fn detach(self: Box<Self>, signals: Vec<(Tid, Signal)>) -> Result<()>;
 }

@@ -117,7 +117,7 @@ fn an_attached_process_goes_on_after_detach() {
         let mut process = Process::attach(child.id() as i32).unwrap();
         let pc = process.read_register(Tid(process.pid()), Register::Pc).unwrap();
         process.insert_breakpoint(u64::from_le_bytes(pc.try_into().unwrap())).unwrap();
-        Box::new(process).detach().unwrap();
+        Box::new(process).detach(Vec::new()).unwrap();
         let status = child.wait().unwrap();
         assert!(status.success(), "{status}");
     }

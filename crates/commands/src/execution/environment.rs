@@ -48,6 +48,18 @@ pub(super) fn register(shell: &Shell) {
                 Ok(())
             }),
     );
+    let help = "a command that starts the program, such as \"env A=1\" or \"taskset -c 0\".\n\
+                It must exec the program, and nothing before it.";
+    shell.add_setting(
+        Setting::text("exec-wrapper", "", help)
+            .shows("The wrapper for running programs is \"{}\".")
+            .on_change(|session, value| {
+                session.engine.settings.launch.wrapper = value.to_string();
+                Ok(())
+            }),
+    );
+    let unwrap = |session: &mut Session, _: &str| session.execute("set exec-wrapper");
+    shell.add(command("unset exec-wrapper", unwrap, "Start the program with no wrapper."));
     let tty =
         |session: &mut Session, path: &str| session.execute(&format!("set inferior-tty {path}"));
     shell.add(

@@ -170,6 +170,9 @@ fn program_and_process(session: &Session, pid: i32) -> String {
 }
 
 fn detach(session: &mut Session, _: &str) -> Result {
+    if !session.engine.core_files().is_empty() {
+        return session.execute("core-file");
+    }
     if let Some(pid) = session.engine.pid().filter(|_| session.is_interactive()) {
         outln!(session, "Detaching from {}", program_and_process(session, pid));
     }

@@ -117,6 +117,20 @@ fn register_switches(shell: &Shell) {
         "Unwinding of stack if a signal is received while in a call dummy is {}.",
         |settings, is_on| settings.unwind_on_signal = is_on,
     ));
+    shell.add_setting(switch(
+        "unwind-on-terminating-exception",
+        true,
+        "whether a function that an expression calls is abandoned when an exception leaves it.",
+        "Unwind stack if a C++ exception is unhandled while in a call dummy is {}.",
+        |settings, is_on| settings.unwind_on_exception = is_on,
+    ));
+    shell.add_setting(switch(
+        "startup-with-shell",
+        true,
+        "whether a shell expands the program's arguments.",
+        "Use of shell to start subprocesses is {}.",
+        |settings, is_on| settings.launch.has_plain_arguments = !is_on,
+    ));
     let set_divergence = |session: &mut crate::Session, word: &str| {
         let Some(is_on) = crate::words::boolean(word).or(word.is_empty().then_some(true)) else {
             bail!("\"on\" or \"off\" expected.");
@@ -144,35 +158,15 @@ fn register_switches(shell: &Shell) {
     ));
 }
 
-/// Scripts set these, and only GDB's default is on offer.
+/// Scripts set this, and only GDB's default is on offer.
 fn register_fixed(shell: &Shell) {
-    let only = |setting: Setting, allowed: &'static str, refusal: &'static str| {
-        shell.add_setting(setting.on_change(move |_, value| {
-            if value.to_string() != allowed {
-                bail!("{refusal}");
-            }
-            Ok(())
-        }));
-    };
-    let one_process = "Only one process is debugged, and the other runs on by itself. Attach a second wavedbg to it.";
-    only(
-        Setting::boolean(
-            "detach-on-fork",
-            true,
-            "whether the other process runs on by itself after a fork.",
-        )
-        .shows("Whether gdb will detach the child of a fork is {}."),
-        "on",
-        one_process,
-    );
-    only(
-        Setting::boolean(
-            "startup-with-shell",
-            true,
-            "whether a shell expands the program's arguments.",
-        )
-        .shows("Use of shell to start subprocesses is {}."),
-        "on",
-        "A shell always expands the arguments. Quote those that it should leave alone.",
-    );
+    let help = "whether the other process runs on by itself after a fork.";
+    let setting = Setting::boolean("detach-on-fork", true, help)
+        .shows("Whether gdb will detach the child of a fork is {}.");
+    shell.add_setting(setting.on_change(|_, value| match value.is_on() {
+        true => Ok(()),
+        false => bail!(
+            "Only one process is debugged, and the other runs on by itself. Attach a second wavedbg to it."
+        ),
+    }));
 }

@@ -24,13 +24,28 @@ pub(super) fn register(shell: &Shell) {
             .shows("The current system root is \"{}\".")
             .on_change(|session, value| {
                 session.engine.settings.sysroot = words::expand_tilde(&value.to_string()).into();
-                let paths = session.engine.core_files().to_vec();
-                if !paths.is_empty() {
-                    reopen(session, &paths)?;
-                }
-                Ok(())
+                search_again(session)
             }),
     );
+    shell.add_setting_alias("solib-absolute-prefix", "sysroot");
+    let help = "the folders in which the files that a core names are sought last.\n\
+                Colons separate them.";
+    shell.add_setting(
+        Setting::filename("solib-search-path", "", help)
+            .shows("The search path for loading non-absolute shared library symbol files is {}.")
+            .on_change(|session, value| {
+                let text = value.to_string();
+                let folders = text.split(':').filter(|folder| !folder.is_empty());
+                session.engine.settings.library_folders =
+                    folders.map(|folder| words::expand_tilde(folder).into()).collect();
+                search_again(session)
+            }),
+    );
+}
+
+fn search_again(session: &mut Session) -> Result {
+    let paths = session.engine.core_files().to_vec();
+    if paths.is_empty() { Ok(()) } else { reopen(session, &paths).map(drop) }
 }
 
 fn paths_in(arguments: &str) -> Vec<PathBuf> {

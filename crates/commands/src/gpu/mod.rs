@@ -26,13 +26,15 @@ pub(crate) fn register(shell: &Shell) {
         "List the names that can stand before # in an address.",
     ));
     let help = "the processor that commands assume, which is always the selected thread's.";
-    shell.add_setting(Setting::choice("architecture", &["auto"], "auto", help).shows_with(
-        |session, _| {
-            let thread = session.engine.selection().map(|focus| focus.thread);
-            let name = session.engine.architecture_name(thread);
-            format!("The target architecture is set to \"auto\" (currently \"{name}\").")
-        },
-    ));
+    shell.add_setting(
+        Setting::choice("architecture", &["auto", "i386:x86-64"], "auto", help).shows_with(
+            |session, _| {
+                let thread = session.engine.selection().map(|focus| focus.thread);
+                let name = session.engine.architecture_name(thread);
+                format!("The target architecture is set to \"auto\" (currently \"{name}\").")
+            },
+        ),
+    );
 }
 
 fn print_address_spaces(session: &mut Session, _: &str) -> Result {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::{Block, Error, Result, Session, Shell, bail, out, outln, words};
+use crate::{Block, Error, Result, Session, SettingValue, Shell, bail, out, outln, words};
 
 /// How deep blocks may nest.
 const MAX_NESTING: usize = 254;
@@ -161,7 +161,11 @@ impl Session<'_> {
         let assumption =
             format!("[answered {}; input not from terminal]", if assumed { 'Y' } else { 'N' });
         let input = self.shell.input.borrow().clone();
-        if !input.is_terminal() {
+        let waits = match self.shell.setting("interactive-mode").map(|it| it.value(self)) {
+            Some(SettingValue::Boolean(is_on)) => is_on,
+            _ => input.is_terminal(),
+        };
+        if !waits {
             outln!(self, "{question} ({choices}) {assumption}");
             return Ok(assumed);
         }

@@ -289,6 +289,17 @@ impl Shell {
         self.settings.borrow_mut().insert(name.clone(), setting.clone());
     }
 
+    /// Gives a setting its older name too.
+    pub fn add_setting_alias(&self, alias: &str, name: &'static str) {
+        for (verb, class) in [("set", Class::Support), ("show", Class::Status)] {
+            let run = move |session: &mut Session, text: &str| {
+                session.execute(&format!("{verb} {name} {text}"))
+            };
+            let help = format!("The same as \"{verb} {name}\".");
+            self.add(Command::new(&format!("{verb} {alias}"), class, run, &help));
+        }
+    }
+
     /// The setting with this name, which may be abbreviated.
     pub fn setting(&self, name: &str) -> Option<Rc<Setting>> {
         let settings = self.settings.borrow();

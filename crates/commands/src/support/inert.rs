@@ -65,6 +65,29 @@ pub(super) fn register(shell: &Shell) {
         .shows("Timeout limit to wait for target to respond is {}."),
         choice("multiple-symbols", &["all"], "a name that several functions have means them all")
             .shows("How the debugger handles ambiguities in expressions is \"{}\"."),
+        choice("debuginfod enabled", &["off", "on", "ask"], "nothing is downloaded")
+            .shows("Debuginfod functionality is currently set to \"{}\"."),
+        switch("auto-load local-gdbinit", false, "the working directory's .gdbinit is never read"),
+        switch("auto-load gdb-scripts", false, "only Python scripts come with programs"),
+        switch("exec-done-display", false, "a background command's end is its stop"),
+        switch("history expansion", false, "! is an operator"),
+        switch("range-stepping", true, "there are no remote targets"),
+        switch("remotecache", false, "there are no remote targets"),
+        switch("style sources", false, "source text is not highlighted"),
+        switch("trust-readonly-sections", false, "memory is read afresh"),
+        switch("tui compact-source", false, "the source pane has one layout"),
+        choice("tui border-kind", &["acs", "ascii", "space"], "the panes have one kind of border"),
+        choice("check range", &["auto", "off"], "C has no range checks"),
+        choice("case-sensitive", &["auto", "on"], "C's names are case-sensitive"),
+        choice("annotate", &["0"], "there are no annotations"),
+        choice("osabi", &["auto", "GNU/Linux"], "the system is always Linux"),
+        choice(
+            "exec-file-mismatch",
+            &["ask", "warn", "off"],
+            "attach takes the process's own file",
+        ),
+        Setting::filename("index-cache directory", "", &help("symbols are found without an index")),
+        Setting::filename("libthread-db-search-path", "", &help("libthread_db is not used")),
         switch("verbose", false, "there is no more to say").shows("Verbosity is {}."),
     ];
     settings.into_iter().for_each(|setting| shell.add_setting(setting));

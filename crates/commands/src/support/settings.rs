@@ -75,13 +75,8 @@ fn register_terminal(shell: &Shell) {
             .shows("Number of characters gdb thinks are in a line is {}."),
         Setting::boolean("editing", true, "whether lines can be edited as they are typed.")
             .shows("Editing of command lines as they are typed is {}."),
-        Setting::choice(
-            "debuginfod enabled",
-            &["off"],
-            "off",
-            "whether debug information is downloaded, which it never is.",
-        )
-        .shows("Debuginfod functionality is currently set to \"{}\"."),
+        Setting::auto_boolean("interactive-mode", "whether questions wait for an answer.")
+            .shows("Debugger's interactive mode is {}."),
         Setting::limit_from_zero("max-completions", 200, "the most completions that are listed.")
             .shows("Maximum number of completion candidates is {}."),
     ];

@@ -22,6 +22,8 @@ pub struct Search {
     pub kernel: Option<Vec<u8>>,
     /// Every name is tried under this folder first.
     pub sysroot: PathBuf,
+    /// Where a file that is in neither place is sought by its last component.
+    pub folders: Vec<PathBuf>,
     /// The libraries that the simulator preloads, which have no file.
     pub preloaded: device::Library,
 }
@@ -52,7 +54,8 @@ impl Finder {
             Some(name.into()).filter(|_| !name.starts_with("/proc")),
             program.filter(is_named),
         ];
-        candidates.into_iter().flatten().find(|path| path.is_file())
+        let moved = self.search.folders.iter().map(|it| Some(it.join(name.file_name()?)));
+        candidates.into_iter().chain(moved).flatten().find(|path| path.is_file())
     }
 
     /// For a library that starts at `load_bias`.

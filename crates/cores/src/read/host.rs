@@ -193,7 +193,7 @@ impl Host for SavedHost {
 
     fn lend_terminal(&mut self, _: bool) {}
 
-    fn detach(self: Box<Self>) -> Result<()> {
+    fn detach(self: Box<Self>, _: Vec<(Tid, Signal)>) -> Result<()> {
         Ok(())
     }
 }

@@ -19,6 +19,8 @@ use crate::{Cause, Engine, Error, Event, Focus, Result, Stop, ThreadId, interrup
 pub struct CallRecord {
     /// A trap there tells that the function has returned.
     pub return_address: u64,
+    /// A trap at `std::terminate` tells that the function threw, and nothing caught it.
+    pub terminate: Option<u64>,
     /// Leads a backtrace from the call to where the thread stood.
     pub unwound: Rc<Unwound>,
     /// As it is after the return.
@@ -31,6 +33,7 @@ pub struct CallRecord {
     /// Whether the expression still waits for it.
     is_awaited: bool,
     has_returned: bool,
+    has_thrown: bool,
 }
 
 /// A function that an expression waits for.
@@ -135,9 +138,12 @@ impl Engine {
             is_signal_frame: false,
             saved: registers.iter().map(|(it, bytes)| (*it, Location::implicit(bytes))).collect(),
         });
+        let catches = self.settings.unwind_on_exception;
+        let terminate = self.host_functions("_ZSt9terminatev").take(catches.into()).next();
         let entry = self.threads.get_mut(thread)?;
         entry.calls.push(CallRecord {
             return_address,
+            terminate,
             unwound,
             stack_pointer,
             registers,
@@ -147,6 +153,7 @@ impl Engine {
             report: entry.report.take(),
             is_awaited: true,
             has_returned: false,
+            has_thrown: false,
         });
         entry.arrival = Arrival::Moved;
         self.breakpoints.traps.are_stale = true;
@@ -239,7 +246,22 @@ impl Engine {
         let signalled =
             "The program being debugged was signaled while in a function called from GDB.";
         let is_elsewhere = self.last_stop().is_some_and(|stop| stop.thread.id != thread);
+        let calls = self.threads.get(thread).map_or(&[][..], |entry| &entry.calls);
         Error::Refused(match signal {
+            _ if calls.get(depth - 1).is_some_and(|call| call.has_thrown) => {
+                if let Err(error) = self.leave_call(thread, depth) {
+                    return error;
+                }
+                format!(
+                    "The program being debugged entered a std::terminate call, most likely\n\
+                     caused by an unhandled C++ exception.  GDB blocked this call in order\n\
+                     to prevent the program from being terminated, and has restored the\n\
+                     context to its original state before the call.\n\
+                     To change this behaviour use \"set unwind-on-terminating-exception off\".\n\
+                     Evaluation of the expression containing the function ({name})\n\
+                     will be abandoned."
+                )
+            }
             _ if !self.threads.get(thread).is_ok_and(|entry| !entry.exited) => {
                 format!(
                     "The program being debugged exited while in a function called from GDB.\n{abandoned}"
@@ -301,7 +323,12 @@ impl Engine {
         thread: ThreadId,
         pc: u64,
     ) -> Result<Option<Verdict>> {
-        if self.threads.get(thread)?.calls.last().is_none_or(|call| call.return_address != pc) {
+        let Some(call) = self.threads.get_mut(thread)?.calls.last_mut() else { return Ok(None) };
+        if call.is_awaited && call.terminate == Some(pc) {
+            call.has_thrown = true;
+            return Ok(Some(Verdict::Stay));
+        }
+        if call.return_address != pc {
             return Ok(None);
         }
         let stack_pointer = self.stack_pointer(thread)?;

@@ -40,6 +40,7 @@ impl Engine {
             program: self.files.path.clone(),
             kernel: self.files.launch_file.as_ref().map(|file| file.code().into()),
             sysroot: self.settings.sysroot.clone(),
+            folders: self.settings.library_folders.clone(),
             preloaded: self.settings.device.library,
         };
         let Core { paths, host, mut gpu, command, signal, warnings, note, memory } =

@@ -8,6 +8,7 @@ use values::Value;
 use super::Control;
 use crate::error::refuse;
 use crate::inferior::Inferior;
+use crate::inferior::Native;
 use crate::threads::Threads;
 use crate::{
     BreakpointKind, Catch, Cause, Disposition, End, Engine, Error, Event, NewBreakpoint, Result,
@@ -167,8 +168,23 @@ impl Engine {
         self.end_run(End::Killed)
     }
 
+    /// What the host's threads would be given if they were resumed.
+    fn signals_owed(&self) -> Vec<(target::Tid, machine::Signal)> {
+        let owed = self.threads.host_threads().filter_map(|thread| {
+            let entry = self.threads.get(thread).ok()?;
+            let signal = match entry.report {
+                Some(super::Report::Signal(signal)) => signal,
+                _ => entry.signal?,
+            };
+            let Native::Host(tid) = entry.native() else { return None };
+            self.settings.signal_policy(signal).pass.then_some((tid, signal))
+        });
+        owed.collect()
+    }
+
     pub(super) fn end_run(&mut self, end: End) -> Result<()> {
         let pid = self.pid();
+        let signals = self.signals_owed();
         self.control.ending = Some(end);
         self.selection = None;
         for thread in self.threads.those(|_| true) {
@@ -181,7 +197,7 @@ impl Engine {
         let released = match end {
             End::Detached => {
                 let gpu = gpu.map_or(Ok(()), |gpu| gpu.detach());
-                host.map_or(Ok(()), |host| host.detach()).and(gpu)
+                host.map_or(Ok(()), |host| host.detach(signals)).and(gpu)
             }
             _ => {
                 drop(host);

@@ -69,7 +69,7 @@ impl Engine {
             self.control.calling.iter().map(|it| it.thread).chain(self.threads.host_threads());
         let calls = callers.filter_map(|thread| self.threads.get(thread).ok()?.calls.last());
         (waypoints.map(|waypoint| waypoint.address))
-            .chain(calls.map(|call| call.return_address))
+            .chain(calls.flat_map(|call| call.terminate.into_iter().chain([call.return_address])))
             .chain(self.control.seek.as_ref().map(|seek| seek.address))
             .collect()
     }

@@ -42,6 +42,8 @@ pub struct Settings {
     pub back_end: crate::BackEnd,
     /// Where the files that a core names are sought first.
     pub sysroot: std::path::PathBuf,
+    /// The folders in which those files are sought next, by their last component.
+    pub library_folders: Vec<std::path::PathBuf>,
     pub(crate) precise: Vec<target::Precision>,
     /// The GPU to simulate. Set it before a program is loaded.
     pub device: target::Config,
@@ -59,6 +61,8 @@ pub struct Settings {
     pub hardware_watchpoints: bool,
     /// Whether a function that an expression called is abandoned when it gets a signal.
     pub unwind_on_signal: bool,
+    /// The same for a call that throws a C++ exception out of the function.
+    pub unwind_on_exception: bool,
     pub backtrace_past_main: bool,
     pub backtrace_limit: Option<usize>,
     /// In bytes. Change it with `Engine::set_history_budget`.
@@ -74,6 +78,7 @@ impl Default for Settings {
             launch: Launch { environment: std::env::vars_os().collect(), ..Launch::default() },
             back_end: crate::BackEnd::default(),
             sysroot: std::path::PathBuf::new(),
+            library_folders: Vec::new(),
             precise: Vec::new(),
             device: target::Config::default(),
             non_stop: false,
@@ -85,6 +90,7 @@ impl Default for Settings {
             stop_on_library_events: false,
             hardware_watchpoints: true,
             unwind_on_signal: false,
+            unwind_on_exception: true,
             backtrace_past_main: false,
             backtrace_limit: None,
             history_budget: Self::DEFAULT_HISTORY_BUDGET,

@@ -34,7 +34,7 @@ pub const OPERATIONS: &[Operation] = &[
 fn prepare_to_resume(call: &Call) -> bool {
     let shell = &call.session.shell;
     call.mi.was_resumed_by_operation.set(true);
-    call.mi.returns_at_once.set(shell.boolean("mi-async") || shell.boolean("target-async"));
+    call.mi.returns_at_once.set(shell.boolean("mi-async"));
     call.mi.returns_at_once.get()
 }
 

@@ -63,7 +63,7 @@ impl Process {
             parent.halt(&parent.thread_ids())?;
             self.waiting_parent = Some(Box::new(parent));
         } else {
-            parent.let_go()?;
+            parent.let_go(Vec::new())?;
         }
         Ok(child.id)
     }
@@ -72,6 +72,6 @@ impl Process {
     pub(super) fn free_parent(&mut self) -> Result<()> {
         let Some(mut parent) = self.waiting_parent.take() else { return Ok(()) };
         parent.memory.inherit_traps(&self.memory);
-        parent.let_go()
+        parent.let_go(Vec::new())
     }
 }

@@ -217,9 +217,8 @@ impl Process {
         })
     }
 
-    fn let_go(&mut self) -> Result<()> {
+    fn let_go(&mut self, mut signals: Vec<(Tid, Signal)>) -> Result<()> {
         self.stop(&self.thread_ids())?;
-        let mut signals = Vec::new();
         while let Some(event) = self.next_event()? {
             if let HostEvent::Stopped { thread, reason: HostStop::Signal(signal) } = event {
                 signals.push((thread, signal));
@@ -227,12 +226,16 @@ impl Process {
         }
         self.memory.lift_traps_in(&self.memory);
         self.free_parent()?;
-        for Thread { id, child, .. } in std::mem::take(&mut self.threads) {
+        for Thread { id, child, is_receiving_signal, .. } in std::mem::take(&mut self.threads) {
             child.map_or(Ok(()), |child| unless_gone(ptrace::detach(child.id, None)))?;
             let signal =
                 signals.iter().find(|(thread, _)| *thread == id).map(|&(_, signal)| signal);
             unless_gone(DebugRegisters::default().load_into(id))?;
-            unless_gone(ptrace::detach(id, signal))?;
+            // After a call, the thread is no longer in the middle of the signal's delivery.
+            if let Some(signal) = signal.filter(|_| !is_receiving_signal) {
+                ptrace::signal_thread(self.id, id, signal);
+            }
+            unless_gone(ptrace::detach(id, signal.filter(|_| is_receiving_signal)))?;
         }
         Ok(())
     }
@@ -256,7 +259,7 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         if !self.threads.is_empty() {
-            _ = if self.was_started_by_us { self.kill() } else { self.let_go() };
+            _ = if self.was_started_by_us { self.kill() } else { self.let_go(Vec::new()) };
         }
     }
 }
@@ -376,7 +379,7 @@ impl Host for Process {
         }
     }
 
-    fn detach(mut self: Box<Self>) -> Result<()> {
-        self.let_go()
+    fn detach(mut self: Box<Self>, signals: Vec<(Tid, Signal)>) -> Result<()> {
+        self.let_go(signals)
     }
 }

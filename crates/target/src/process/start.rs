@@ -26,7 +26,8 @@ pub fn spawn(launch: &Launch) -> Result<Tid> {
         return Err(error);
     }
     ptrace::signal_process(process, Signal(libc::SIGCONT));
-    (0..EXECS_TO_PROGRAM).try_for_each(|round| run_to_exec(process, round > 0))?;
+    let execs = EXECS_TO_PROGRAM + usize::from(!launch.wrapper.is_empty());
+    (0..execs).try_for_each(|round| run_to_exec(process, round > 0))?;
     finish_exec(process)?;
     Ok(process)
 }
@@ -38,9 +39,13 @@ pub fn finish_exec(process: Tid) -> Result<()> {
 
 fn command(launch: &Launch) -> Result<Command> {
     let program = std::path::absolute(&launch.program).during("Cannot start the program")?;
-    let pieces: Vec<&[u8]> = program.as_os_str().as_bytes().split(|&byte| byte == b'\'').collect();
-    let line =
-        [b"exec '", &pieces.join(&b"'\\''"[..])[..], b"' ", launch.arguments.as_bytes()].concat();
+    let plain = launch.arguments.split_whitespace().map(|word| quoted(word.as_bytes()));
+    let arguments = match launch.has_plain_arguments {
+        true => plain.collect::<Vec<_>>().join(&b' '),
+        false => launch.arguments.clone().into(),
+    };
+    let program = quoted(program.as_os_str().as_bytes());
+    let line = [b"exec", launch.wrapper.as_bytes(), &program, &arguments].join(&b' ');
 
     let mut command = Command::new("/bin/sh");
     command.args(["-c", PRELUDE]).arg(OsString::from_vec(line));
@@ -75,6 +80,11 @@ fn command(launch: &Launch) -> Result<Command> {
         });
     }
     Ok(command)
+}
+
+fn quoted(word: &[u8]) -> Vec<u8> {
+    let pieces: Vec<&[u8]> = word.split(|&byte| byte == b'\'').collect();
+    [b"'", &pieces.join(&b"'\\''"[..])[..], b"'"].concat()
 }
 
 fn run_to_exec(process: Tid, is_stopped: bool) -> Result<()> {

@@ -88,3 +88,25 @@ fn a_function_in_assembly_returns_what_it_is_given() {
     let session = wavedbg().batch(&program, &["run", "return 3", "signal 0"]);
     session.assert_prints(&["exited with code 03]"]);
 }
+
+#[test]
+fn a_call_that_throws_leaves_the_program_as_it_was() {
+    let source = "int risky(int n) { if (n) throw n; return 5; }\nint main() { return risky(0); }";
+    let program = Build::from_text(Compiler::Gxx, "risky.cpp", source).compile();
+    let session = wavedbg().batch(&program, &["start", "print risky(1)", "backtrace", "continue"]);
+    assert!(session.stderr.contains("entered a std::terminate call"), "{session:?}");
+    session.assert_prints(&["#0  main ()", "exited with code 05]"]);
+}
+
+#[test]
+fn a_stripped_programs_compressed_symbols_name_its_functions() {
+    let source = "static int inner() { __builtin_trap(); }\nint main() { return inner(); }";
+    let built = Build::from_text(Compiler::Gcc, "inner.c", source).compile();
+    let folder = tempfile::tempdir().unwrap();
+    let pack = "objcopy --only-keep-debug $0 mini && objcopy -S --keep-symbol inner mini && xz mini \
+                && objcopy -S --add-section .gnu_debugdata=mini.xz $0 packed";
+    let mut shell = std::process::Command::new("sh");
+    assert!(shell.args(["-c", pack]).arg(built).current_dir(&folder).status().unwrap().success());
+    let session = wavedbg().batch(&folder.path().join("packed"), &["break inner", "run"]);
+    session.assert_prints(&["Breakpoint 1, ", " in inner ()"]);
+}

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use testkit::{Build, Finished};
+use testkit::{Build, Compiler, Finished};
 
 use crate::wavedbg;
 
@@ -178,4 +178,39 @@ fn a_program_that_is_killed_at_a_stop_ends_cleanly() {
         "run",
     ])
     .assert_prints(&["Program terminated with signal SIGKILL", "hit Breakpoint 1"]);
+}
+
+#[test]
+fn a_detached_program_gets_the_signal_that_it_stopped_with() {
+    let source = r#"
+        #include <signal.h>
+        #include <stdio.h>
+        static volatile int got;
+        static void note(int number) { got = number; }
+        int main() { signal(SIGUSR1, note); raise(SIGUSR1); printf("got %d\n", got); }"#;
+    let program = Build::from_text(Compiler::Gcc, "noted.c", source).compile();
+    for (command, expected) in [
+        ("echo", "got 10\n"),
+        ("call (int) getpid()", "got 10\n"),
+        ("handle SIGUSR1 nopass", "got 0\n"),
+    ] {
+        wavedbg().batch(&program, &["run", command, "detach"]).assert_prints(&[expected]);
+    }
+}
+
+#[test]
+fn a_wrapper_and_plain_arguments_reach_the_program() {
+    let source = r#"
+        #include <stdio.h>
+        #include <stdlib.h>
+        int main(int n, char **words) { printf("%s %s\n", getenv("WRAPPED"), words[n - 1]); }"#;
+    let program = Build::from_text(Compiler::Gcc, "wrapped.c", source).compile();
+    let commands = [
+        "set exec-wrapper env WRAPPED=yes",
+        "set startup-with-shell off",
+        "break main",
+        "run a $HOME'*",
+        "continue",
+    ];
+    wavedbg().batch(&program, &commands).assert_prints(&["main (n=3", "yes $HOME'*\n"]);
 }

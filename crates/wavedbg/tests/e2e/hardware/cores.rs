@@ -202,6 +202,9 @@ fn gdbs_core_of_a_host_program_is_read_after_the_program_has_moved() {
         "\"fixed\"\n",
         "libc.so.6",
     ]);
+    let search = format!("set solib-search-path /nowhere:{}", moved.parent().unwrap().display());
+    let found = open().args(&["-iex", &search, "-ex", "print own", "-ex", "detach"]).finish();
+    found.assert_prints(&["$1 = 6\nNo core file now.\n"]);
 }
 
 #[test]

@@ -155,3 +155,27 @@ python echo.installed = False
     assert_eq!(ours[2], r#"^done,a=["1",{b="x\"y"}],c-d="None""#);
     assert_eq!(ours, records("gdb", &program, commands));
 }
+
+/// VS Code's C/C++ extension gives up if one of these fails.
+#[test]
+fn what_vs_code_sends_before_it_runs_a_program_is_accepted() {
+    let program = Build::new(Compiler::Gxx, "tests/programs/editors/shapes.cpp").compile();
+    let commands = r#"-gdb-set mi-async on
+-gdb-set target-async off
+-gdb-show mi-async
+-enable-pretty-printing
+-interpreter-exec console "set pagination off"
+set debuginfod enabled on
+-gdb-set auto-solib-add on
+-gdb-set solib-absolute-prefix /
+-gdb-set solib-search-path /a folder:
+-gdb-show solib-search-path
+-gdb-set stop-on-solib-events 1
+-interpreter-exec console "show configuration"
+-interpreter-exec console "show architecture"
+-environment-cd /
+"#;
+    let ours = records(env!("CARGO_BIN_EXE_wavedbg"), &program, commands);
+    assert!(ours.len() >= 14 && ours.iter().all(|it| !it.starts_with("^error")), "{ours:?}");
+    assert_eq!(ours, records("gdb", &program, commands));
+}
