@@ -114,7 +114,8 @@ impl Object {
     fn child(&self, suffix: &str, label: &str, ty: Type, origin: Origin) -> Self {
         let name = format!("{}.{suffix}", self.name);
         let child = Self::root(name, label, ty, self.language, self.owner, self.uses_printers);
-        Self { origin, path: String::new(), ..child }
+        let is_under_printer = self.is_under_printer || matches!(origin, Origin::Printer);
+        Self { origin, path: String::new(), is_under_printer, ..child }
     }
 
     fn slot_child(&self, index: u64) -> Self {

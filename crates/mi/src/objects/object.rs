@@ -18,6 +18,8 @@ pub struct Object {
     pub label: String,
     /// An expression for it, where there is one.
     pub path: String,
+    /// Whether a printer made it or an object above it, so that no expression is known for it.
+    pub is_under_printer: bool,
     pub ty: Type,
     pub owner: Option<Owner>,
     pub format: Option<Format>,
@@ -83,6 +85,7 @@ impl Object {
             name,
             label: text.into(),
             path: text.into(),
+            is_under_printer: false,
             ty,
             owner,
             format: None,

@@ -30,7 +30,7 @@ pub const OPERATIONS: &[Operation] = &[
     operation("var-info-expression", |call| {
         show(call, |it| field("lang", it.language_name()).text("exp", &it.label))
     }),
-    operation("var-info-path-expression", |call| show(call, |it| field("path_expr", &it.path))),
+    operation("var-info-path-expression", |call| with_objects(call, path_expression)),
     operation("enable-pretty-printing", |call| {
         with_objects(call, |_, objects, _| {
             objects.uses_printers = true;
@@ -76,6 +76,15 @@ fn show(call: &mut Call, describe: fn(&Object) -> Fields) -> Result<Fields> {
         let [name] = arguments.exactly("NAME.")?;
         Ok(describe(objects.find(&name)?))
     })
+}
+
+fn path_expression(_: &mut Call, objects: &mut Objects, arguments: Arguments) -> Result<Fields> {
+    let [name] = arguments.exactly("NAME.")?;
+    let object = objects.find(&name)?;
+    if object.is_under_printer {
+        bail!("Invalid variable object (child of a dynamic varobj)");
+    }
+    Ok(field("path_expr", &object.path))
 }
 
 fn shown_value(object: &Object, values: PrintValues) -> Option<String> {

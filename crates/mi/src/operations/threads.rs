@@ -82,9 +82,23 @@ fn select(call: &mut Call) -> Result<Fields> {
     describe::selection(call.session, "new-thread-id")
 }
 
+/// Those that an editor can offer to attach to. A kernel thread has no command line.
+fn processes() -> Result<Fields> {
+    let described = std::fs::read_dir("/proc")?.flatten().filter_map(|entry| {
+        let pid: u32 = entry.file_name().to_str()?.parse().ok()?;
+        let words = std::fs::read(entry.path().join("cmdline")).ok().filter(|it| !it.is_empty())?;
+        let line = String::from_utf8_lossy(&words).trim_end_matches('\0').replace('\0', " ");
+        Some(field("id", pid).text("type", "process").text("description", line).tuple())
+    });
+    Ok(list(described).into_field("groups"))
+}
+
 fn list_groups(call: &mut Call) -> Result<Fields> {
     let mut arguments = call.request.arguments()?;
-    let options = arguments.take_options(&["--recurse="])?;
+    let options = arguments.take_options(&["--recurse=", "--available"])?;
+    if options.has("--available") {
+        return processes();
+    }
     let threads = living(call.session)?;
     let mut members = || describe_all(call.session, &threads).into_field("threads");
     let members = match &arguments.words[..] {

@@ -197,7 +197,7 @@ impl Definition {
 impl Expander<'_> {
     fn definition(&self, name: &str) -> Result<Option<Definition>> {
         let of_program = || self.program.as_ref()?.get(name)?.definition;
-        if let Some(text) = self.own.get(name).map(String::as_str).or_else(|| of_program()) {
+        if let Some(text) = self.own.get(name).map(String::as_str).or_else(of_program) {
             return Ok(Some(Definition::parse(text)?.1));
         }
         let body = match (name, self.program.as_ref().map(|it| &it.position)) {

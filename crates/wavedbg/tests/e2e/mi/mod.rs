@@ -179,3 +179,15 @@ set debuginfod enabled on
     assert!(ours.len() >= 14 && ours.iter().all(|it| !it.starts_with("^error")), "{ours:?}");
     assert_eq!(ours, records("gdb", &program, commands));
 }
+
+#[test]
+fn a_printers_child_has_no_expression_and_this_process_can_be_attached_to() {
+    let source = "#include <vector>\nint main() {\n std::vector<int> v{4};\n return v[0];\n}";
+    let program = Build::from_text(Compiler::Gxx, "listed.cpp", source).compile();
+    let commands = "-enable-pretty-printing\n-break-insert 4\n-exec-run\n-var-create v * v\n\
+                    -var-list-children v\n-var-info-path-expression v.[0]\n\
+                    -list-thread-groups --available\n";
+    let ours = records(env!("CARGO_BIN_EXE_wavedbg"), &program, commands).join("\n");
+    assert!(ours.contains("^error,msg=\"Invalid variable object (child of a dyn"), "{ours}");
+    assert!(ours.contains(&format!("{{id=\"{}\",type=\"process\"", std::process::id())), "{ours}");
+}
