@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib as _importlib
 import typing as _typing
 
 # The first three are imported for the handlers that they register.
@@ -34,3 +35,7 @@ prompt_hook: _typing.Callable[[str], str | None] | None = None
 for _thing in list(globals().values()):
     if isinstance(_thing, type):
         _thing.__module__ = __name__
+
+# Scripts use these without importing them, and they need all that is above.
+for _name in ("FrameDecorator", "FrameIterator", "printing", "prompt", "types", "xmethod"):
+    _importlib.import_module(f".{_name}", __name__)

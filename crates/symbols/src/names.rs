@@ -21,6 +21,9 @@ fn demangle_with(linkage_name: &str, options: &DemangleOptions) -> Option<String
         return None;
     }
     let text = Symbol::new(linkage_name).ok()?.demangle_with_options(options).ok()?;
+    // The demangler leaves a comma for a parameter pack that is empty.
+    let gaps = [(", , ", ", "), (">, >", "> >"), (", >", ">"), (", )", ")"), ("<, ", "<")];
+    let text = gaps.iter().fold(text, |text, (gap, closed)| text.replace(gap, closed));
     Some(respell_special(&text).unwrap_or(text))
 }
 
@@ -306,6 +309,7 @@ mod tests {
     fn special_names_read_as_in_binutils() {
         assert_eq!(demangle("_ZTV1A").unwrap(), "vtable for A");
         assert_eq!(demangle("_ZThn8_N1B1fEv").unwrap(), "non-virtual thunk to B::f()");
+        assert_eq!(demangle("_Z1fIiJEEvT_DpT0_").unwrap(), "void f<int>(int)");
         assert_eq!(demangle("main"), None);
     }
 }

@@ -25,6 +25,10 @@ pub fn complete(cx: &mut dyn Context, text: &str) -> (usize, Vec<String>) {
         let start = text.trim_end_matches(|c| is_name(c) || c == ':').len();
         let scope = cx.scope();
         let mut names = cx.program().complete_name(&text[start..], &scope);
+        names.extend(cx.state().macros.keys().cloned());
+        if let Some(macros) = cx.program().macros_in(&scope) {
+            names.extend(macros.names().map(String::from));
+        }
         if cx.language() == Language::Hip || cx.wave().is_some() {
             names.extend(HipVariable::NAMES.map(|(name, _)| name.into()));
         }

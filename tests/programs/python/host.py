@@ -2,7 +2,6 @@
 
 import gdb
 import gdb.printing
-import gdb.prompt
 
 
 def fact(*parts):
@@ -44,6 +43,11 @@ class PointPrinter:
         return "array"
 
 
+try:
+    gdb.history(0)
+except gdb.error as problem:
+    fact(problem)
+
 gdb.events.stop.connect(lambda event: fact("stop", type(event).__name__))
 gdb.events.exited.connect(lambda event: fact("exited", event.exit_code))
 second = Second("report")
@@ -82,6 +86,10 @@ Greet("greet", gdb.COMMAND_USER)
 depth = gdb.Parameter("depth", gdb.COMMAND_DATA, gdb.PARAM_ZINTEGER)
 gdb.execute("set depth $twice(21)")
 gdb.execute("greet 'a b' c")
+
+rows = gdb.execute("maintenance print register-groups", to_string=True).splitlines()
+rows = [row for row in map(str.split, rows) if len(row) == 7 and row[0].isalnum()]
+fact([(row[0], row[4]) for row in rows if "general" in row[6].split(",")][:18])
 
 gdb.events.inferior_call.connect(lambda event: fact(type(event).__name__, len(event.ptid)))
 gdb.execute("call (int) getpid()", to_string=True)

@@ -59,7 +59,7 @@ impl Session<'_> {
             let resumptions = state.borrow().resumptions;
             let run = |session: &mut Session| {
                 let has_resumed = || state.borrow().resumptions != resumptions;
-                session.execute_lines(lines, None, &has_resumed).map_err(|(_, error)| error)
+                session.execute_lines(lines, 0, None, &has_resumed).map_err(|(_, error)| error)
             };
             let is_selected =
                 self.engine.selection().is_none_or(|selected| selected.thread == focus.thread);

@@ -1,6 +1,6 @@
 //! Preprocessor macros: showing the program's, and defining the user's own.
 
-use symbols::Directive;
+use symbols::{Directive, Macros};
 use values::Context as _;
 
 use crate::{Class, Command, Dashed, Options, Result, Session, Shell, Style, bail, outln};
@@ -19,6 +19,7 @@ pub(super) fn register(shell: &Shell) {
     );
     add("macro undef", undefine, "Remove a macro of \"macro define\".\nUsage: macro undef NAME");
     add("macro list", list, "List the macros of \"macro define\".");
+    add("info macros", describe_all, "Show every macro that holds at the current line.");
     add(
         "info macro",
         describe,
@@ -64,16 +65,33 @@ fn list(session: &mut Session, _: &str) -> Result {
     Ok(())
 }
 
-fn describe(session: &mut Session, arguments: &str) -> Result {
-    let (options, name) = Options::take(&[Dashed::Flag("all")], arguments)?;
-    if name.is_empty() {
-        bail!("Argument required (a macro's name).");
-    }
+/// With the name of the current file.
+fn current(session: &mut Session) -> Result<(Macros, String)> {
     let scope = session.engine.context().scope();
     let Some(macros) = session.engine.program().macros_in(&scope) else {
         bail!("This code has no macro information. See \"help info macro\".")
     };
     let file = session.styled(Style::File, macros.position.file.path().display());
+    Ok((macros, file))
+}
+
+fn describe_all(session: &mut Session, arguments: &str) -> Result {
+    if !arguments.is_empty() {
+        bail!("\"info macros\" takes no location. Select a frame, or \"list\" the line first.");
+    }
+    let (macros, file) = current(session)?;
+    let mut names: Vec<_> = macros.names().collect();
+    names.sort_unstable();
+    names.into_iter().filter_map(|name| macros.get(name)).for_each(|it| show(session, it, &file));
+    Ok(())
+}
+
+fn describe(session: &mut Session, arguments: &str) -> Result {
+    let (options, name) = Options::take(&[Dashed::Flag("all")], arguments)?;
+    if name.is_empty() {
+        bail!("Argument required (a macro's name).");
+    }
+    let (macros, file) = current(session)?;
     let found = match options.is_on("all") {
         true => macros.everywhere(name),
         false => macros.get(name).map_or(&[][..], std::slice::from_ref),

@@ -30,6 +30,23 @@ pub(super) fn register(shell: &Shell) {
     add("info all-registers", "all", "Show every register of the selected frame.", &[]);
     add("info vector", "vector", "Show the vector registers of the selected frame.", &[]);
     add("info float", "float", "Show the x87 registers of the selected frame.", &[]);
+    let help = "List the registers, with their sizes and groups.";
+    shell.add(Command::new("maintenance print register-groups", Class::Internals, describe, help));
+}
+
+/// Scripts such as gdb-dashboard split its rows into GDB's seven columns.
+fn describe(session: &mut Session, _: &str) -> Result {
+    outln!(session, " Name         Nr  Rel Offset    Size  Type            Groups");
+    let (architecture, mut offset) = (session.engine.architecture(), 0);
+    for (number, (name, register)) in named_registers(session)?.into_iter().enumerate() {
+        let size = architecture.register_size(register);
+        let ty = format!("int{}_t", size * 8);
+        let groups = Vec::from_iter(GROUPS.into_iter().filter(|it| is_in_group(register, it)));
+        let groups = groups.join(",");
+        outln!(session, " {name:10} {number:4} {number:4} {offset:6} {size:7} {ty:15} {groups}");
+        offset += size;
+    }
+    Ok(())
 }
 
 /// Whether `info registers GROUP` lists it.

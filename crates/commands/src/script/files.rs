@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use crate::{Dashed, Error, Options, Result, Session, Shell, bail, words};
 
@@ -42,6 +43,18 @@ pub(super) fn source(session: &mut Session, arguments: &str) -> Result {
 
 /// Runs a file up to its first error.
 pub fn source_file(session: &mut Session, path: &Path) -> Result {
+    run_file(session, path, |_| false)
+}
+
+/// An init file is often written for GDB, so a setting that we lack must not cost the rest of it.
+pub fn source_init_file(session: &mut Session, path: &Path) -> Result {
+    run_file(session, path, |line| {
+        let command = words::split_first(line.trim()).0;
+        matches!(command, "set" | "tui") || command.starts_with("maint")
+    })
+}
+
+fn run_file(session: &mut Session, path: &Path, may_fail: fn(&str) -> bool) -> Result {
     let bytes =
         crate::source::read_file(path).map_err(|error| Error::file(path.display(), &error))?;
     let state = session.shell.state::<Sourcing>();
@@ -53,19 +66,30 @@ pub fn source_file(session: &mut Session, path: &Path) -> Result {
     state.borrow_mut().depth += 1;
     let result = match language {
         Some(run) => run(session, path),
-        None => run_commands(session, path, &String::from_utf8_lossy(&bytes)),
+        None => run_commands(session, path, &String::from_utf8_lossy(&bytes), may_fail),
     };
     state.borrow_mut().depth -= 1;
     result
 }
 
-fn run_commands(session: &mut Session, path: &Path, text: &str) -> Result {
-    let lines = text.trim_start_matches('\u{feff}').lines().map(String::from).collect();
-    session.execute_lines(lines, None, &|| false).map_err(|(line, error)| match error {
-        Error::Interrupted => error,
-        _ => Error::new(format!(
-            "{}:{line}: Error in sourced command file:\n{error}",
-            path.display()
-        )),
-    })
+fn run_commands(
+    session: &mut Session,
+    path: &Path,
+    text: &str,
+    may_fail: fn(&str) -> bool,
+) -> Result {
+    let lines: Rc<[_]> = text.trim_start_matches('\u{feff}').lines().map(String::from).collect();
+    let mut done = 0;
+    while let Err((line, error)) = session.execute_lines(lines.clone(), done, None, &|| false) {
+        if matches!(error, Error::Interrupted) {
+            return Err(error);
+        }
+        let error = format!("{}:{line}: Error in sourced command file:\n{error}", path.display());
+        if line <= done || !may_fail(&lines[line - 1]) {
+            return Err(Error::new(error));
+        }
+        session.report(error);
+        done = line;
+    }
+    Ok(())
 }

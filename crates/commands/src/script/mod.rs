@@ -5,7 +5,7 @@ mod define;
 mod files;
 
 pub(crate) use control::indented;
-pub use files::{add_language, source_file};
+pub use files::{add_language, source_file, source_init_file};
 
 use crate::{Block, Class, Command, Error, Result, Session, Setting, Shell, complete, data, words};
 

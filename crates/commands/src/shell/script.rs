@@ -71,7 +71,7 @@ impl Session<'_> {
     /// Runs text of any number of lines, blocks included, up to the first error.
     pub fn execute_script(&mut self, text: &str) -> Result {
         let lines = text.lines().map(String::from).collect();
-        self.execute_lines(lines, None, &|| false).map_err(|(_, error)| error)
+        self.execute_lines(lines, 0, None, &|| false).map_err(|(_, error)| error)
     }
 
     /// Runs the lines of a block of the running script.
@@ -86,7 +86,7 @@ impl Session<'_> {
         arguments: Option<Rc<[String]>>,
     ) -> Result {
         self.shell.nesting.update(|depth| depth + 1);
-        let result = self.execute_lines(lines, arguments, &|| false);
+        let result = self.execute_lines(lines, 0, arguments, &|| false);
         self.shell.nesting.update(|depth| depth - 1);
         result.map_err(|(_, error)| error)
     }
@@ -95,10 +95,11 @@ impl Session<'_> {
     pub(crate) fn execute_lines(
         &mut self,
         lines: Rc<[String]>,
+        skipped: usize,
         arguments: Option<Rc<[String]>>,
         is_over: &dyn Fn() -> bool,
     ) -> std::result::Result<(), (usize, Error)> {
-        self.shell.scripts.borrow_mut().push(Script { lines, position: 0, arguments });
+        self.shell.scripts.borrow_mut().push(Script { lines, position: skipped, arguments });
         let result = self.execute_innermost_script(is_over);
         let position = self.shell.scripts.borrow_mut().pop().map_or(0, |script| script.position);
         result.map_err(|error| (position, error))

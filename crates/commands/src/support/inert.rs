@@ -71,6 +71,8 @@ pub(super) fn register(shell: &Shell) {
         switch("auto-load gdb-scripts", false, "only Python scripts come with programs"),
         switch("exec-done-display", false, "a background command's end is its stop"),
         switch("history expansion", false, "! is an operator"),
+        switch("mem inaccessible-by-default", true, "there are no memory regions"),
+        Setting::integer("tui tab-width", 8, &help("the source pane has one layout")),
         switch("range-stepping", true, "there are no remote targets"),
         switch("remotecache", false, "there are no remote targets"),
         switch("style sources", false, "source text is not highlighted"),

@@ -21,8 +21,10 @@ pub const OPERATIONS: &[Operation] = &[
     operation("interpreter-exec", interpret).selecting(),
     operation("complete", complete),
     operation("list-features", |_| Ok(list(FEATURES.map(quoted)).into_field("features"))),
-    operation("list-target-features", |_| {
-        Ok(list(["async", "reverse"].map(quoted)).into_field("features"))
+    operation("list-target-features", |call| {
+        // Emacs asks before the run, and would otherwise change to non-stop mode.
+        let features = ["async", "reverse"].into_iter().filter(|_| call.session.engine.is_live());
+        Ok(list(features.map(quoted)).into_field("features"))
     }),
     operation("info-gdb-mi-command", command_exists),
 ];

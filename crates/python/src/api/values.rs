@@ -82,6 +82,9 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
         "evaluate" => Some(call.session.engine.evaluate(&call.text(0)?)?),
         "from_bytes" => Some(Value::from_bytes(call.ty(0)?, &from_hex(&call.text(1)?))),
         "optimized_out" => Some(Value::absent(call.ty(0)?, values::Absence::OptimizedOut)),
+        "history" if call.session.engine.values.history().is_empty() => {
+            return Err(raise("error", "The history is empty."));
+        }
         "history" => Some(call.session.engine.values.history_value(call.get(0)?)?),
         "print_options" => return Ok(print_options::describe(&call.session.engine.values.print)),
         "history_count" => return Ok(call.session.engine.values.history().len().into()),

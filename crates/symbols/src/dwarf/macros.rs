@@ -84,6 +84,11 @@ impl Macros {
         self.everywhere(name).iter().rfind(is_before).filter(|it| it.definition.is_some())
     }
 
+    /// Of those that hold here, in no order.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.table.by_name.keys().copied().filter(|name| self.get(name).is_some())
+    }
+
     pub fn everywhere(&self, name: &str) -> &'static [Directive] {
         self.table.by_name.get(name).map_or(&[], Vec::as_slice)
     }

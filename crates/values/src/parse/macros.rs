@@ -47,7 +47,7 @@ struct Expander<'a> {
 /// `None` if the text uses no macro.
 pub fn expand(cx: &dyn Context, text: &str, scope: &Scope) -> Result<Option<Expansion>> {
     let (own, program) = (&cx.state().macros, cx.program().macros_in(scope));
-    if own.is_empty() && program.is_none() {
+    if own.is_empty() && program.is_none() && !text.contains("hip") {
         return Ok(None);
     }
     let mut expander = Expander { own, program, tokens: 0, has_expanded: false };
@@ -69,6 +69,14 @@ impl Expansion {
             None => fail!("The expression ends in the middle of a macro."),
         }
     }
+}
+
+/// HIP's older names, such as `hipThreadIdx_x`. Its own definitions call functions that are inlined.
+fn hip_index(name: &str) -> Option<String> {
+    let (variable, axis) = name.strip_prefix("hip")?.split_once('_')?;
+    let known = ["ThreadIdx", "BlockIdx", "BlockDim", "GridDim"].contains(&variable);
+    let (first, rest) = variable.split_at_checked(1).filter(|_| known)?;
+    matches!(axis, "x" | "y" | "z").then(|| format!("{name} {}{rest}.{axis}", first.to_lowercase()))
 }
 
 fn token_length(text: &str) -> usize {
@@ -197,7 +205,10 @@ impl Definition {
 impl Expander<'_> {
     fn definition(&self, name: &str) -> Result<Option<Definition>> {
         let of_program = || self.program.as_ref()?.get(name)?.definition;
-        if let Some(text) = self.own.get(name).map(String::as_str).or_else(of_program) {
+        let of_hip = hip_index(name);
+        if let Some(text) =
+            self.own.get(name).or(of_hip.as_ref()).map(String::as_str).or_else(of_program)
+        {
             return Ok(Some(Definition::parse(text)?.1));
         }
         let body = match (name, self.program.as_ref().map(|it| &it.position)) {

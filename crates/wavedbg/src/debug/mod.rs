@@ -71,8 +71,10 @@ fn converse(
         session.write("Type \"help\" to see the commands, or \"apropos WORD\" to search them.\n");
         session.write(&format!("{}\n", commands::gpu::describe_back_end(session.engine)));
     }
-    let init_file = init_file().filter(|_| !options.skips_init_file);
-    let mut succeeded = run_steps(session, options, init_file.iter().chain(&options.early_steps));
+    if let Some(path) = init_file().filter(|_| !options.skips_init_file) {
+        script::source_init_file(session, &path).unwrap_or_else(|error| session.report(error));
+    }
+    let mut succeeded = run_steps(session, options, options.early_steps.iter());
     if session.shell.exit_status().is_none() {
         session.as_interactive(!options.batch, load).map_err(|error| error.to_string())?;
         session.deliver_events();
@@ -115,13 +117,13 @@ fn run_steps<'a>(
 
 /// The first that exists of wavedbg's own file and GDB's. One in the working directory is never
 /// read, since it may have come with someone else's code.
-fn init_file() -> Option<Step> {
+fn init_file() -> Option<PathBuf> {
     let variable =
         |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let home = variable("HOME")?;
     let config = variable("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"));
     let places = [config.join("wavedbg/init"), config.join("gdb/gdbinit"), home.join(".gdbinit")];
-    places.iter().find(|path| path.is_file()).map(|path| Step::File(path.display().to_string()))
+    places.into_iter().find(|path| path.is_file())
 }
 
 /// As a shell reports it; 255 if the program has not ended.

@@ -41,7 +41,7 @@ fn arguments_reach_the_program_unchanged() {
 #[test]
 fn files_run_in_order_and_stop_at_an_error() {
     let home = tempfile::tempdir().unwrap();
-    fs::write(home.path().join(".gdbinit"), "echo init\\n\n").unwrap();
+    fs::write(home.path().join(".gdbinit"), "set no-such 1\necho init\\n\nbad\necho no\n").unwrap();
     fs::write(
         home.path().join("saved"),
         "\u{feff}if 1\r\n\techo file\\n\r\nend\r\nbad\r\necho no\r\n",
@@ -54,10 +54,12 @@ fn files_run_in_order_and_stop_at_an_error() {
         .args(&["-batch", "-x", "saved", "-ex", "echo ex\\n", "-iex", "echo iex\\n"])
         .finish();
     assert_eq!(run.stdout, "init\niex\nfile\nex\n");
-    assert!(
-        run.stderr.starts_with("saved:4: Error in sourced command file:\nUndefined"),
-        "{run:?}"
-    );
+    for place in [".gdbinit:1", ".gdbinit:3", "\nsaved:4"] {
+        assert!(
+            run.stderr.contains(&format!("{place}: Error in sourced command file:\n")),
+            "{run:?}"
+        );
+    }
     let run = start().args(&["-batch", "-nx", "-x", "loop"]).finish();
     assert!(run.stdout.is_empty() && run.stderr.contains("nested more than"), "{run:?}");
 }

@@ -156,13 +156,14 @@ python echo.installed = False
     assert_eq!(ours, records("gdb", &program, commands));
 }
 
-/// VS Code's C/C++ extension gives up if one of these fails.
+/// VS Code's C/C++ extension gives up if one fails, and Emacs picks its mode by the target's features.
 #[test]
-fn what_vs_code_sends_before_it_runs_a_program_is_accepted() {
+fn what_editors_send_before_they_run_a_program_is_answered_as_in_gdb() {
     let program = Build::new(Compiler::Gxx, "tests/programs/editors/shapes.cpp").compile();
     let commands = r#"-gdb-set mi-async on
 -gdb-set target-async off
 -gdb-show mi-async
+-list-target-features
 -enable-pretty-printing
 -interpreter-exec console "set pagination off"
 set debuginfod enabled on
