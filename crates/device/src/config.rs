@@ -26,9 +26,9 @@ impl Default for Config {
     }
 }
 
-/// The shared libraries to preload, which only the binary can embed. The default is none.
+/// The shared libraries to preload, with their names. Only the binary can embed them.
 #[derive(Clone, Copy, Default)]
-pub struct Library(pub &'static [&'static [u8]]);
+pub struct Library(pub &'static [(&'static str, &'static [u8])]);
 
 impl std::fmt::Debug for Library {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {

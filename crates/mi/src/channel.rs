@@ -88,6 +88,10 @@ impl Channel {
 }
 
 impl Sink for Channel {
+    fn is_machine(&self) -> bool {
+        true
+    }
+
     fn write(&self, stream: Stream, text: &str) {
         if self.unfinished.borrow().0 != stream {
             self.flush();

@@ -190,7 +190,9 @@ fn what<'a>(
             return (field("what", expression).and(groups()), Some(expression));
         }
         (BreakpointKind::Catch(catch), _) => {
-            field("what", catch_subject(catch)).text("catch-type", catch_kind(catch))
+            let regexp = catch.pattern().filter(|_| matches!(catch, engine::Catch::Exception(..)));
+            let fields = field("what", catch_subject(catch)).text("catch-type", catch_kind(catch));
+            fields.optional("regexp", regexp)
         }
         _ if is_multiple => field("addr", "<MULTIPLE>"),
         (_, Some(only)) => location(session, only),

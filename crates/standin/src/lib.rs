@@ -58,7 +58,7 @@ impl StandIn {
     /// A machine with these GPUs, which are gfx90a unless a chip is named.
     pub fn new(config: &Config) -> Result<Self> {
         let chip = config.chip.unwrap_or(Family::Gfx90a.chip());
-        let libraries = [PRELOAD].into_iter().chain(config.library.0.iter().copied());
+        let libraries = [("stand-in", PRELOAD)].into_iter().chain(config.library.0.iter().copied());
         let library = Library(libraries.collect::<Vec<_>>().leak());
         let device =
             Device::new(&Config { chip: Some(chip), library, ..*config }, "/dev/null".as_ref())?;

@@ -38,6 +38,6 @@ pub use print::{
     Format, PrintOptions, TypeOptions, declare, describe_type, format_address, format_bare,
     format_string_at, format_value, printf, short_type_name, type_name,
 };
-pub use registers::RegisterView;
+pub use registers::{RegisterView, is_flags};
 pub use state::State;
 pub use value::{Absence, Binary, Cast, Unary, Value};

@@ -18,8 +18,11 @@ fn main() -> Result<ExitCode, Box<dyn Error + Send + Sync>> {
         return Err("usage: standin CHIP COMMAND [ARGUMENTS...]".into());
     };
     let chip = Some(Chip::from_name(&chip.to_string_lossy()).ok_or("unknown chip")?);
-    let machine =
-        StandIn::new(&Config { chip, library: Library(&[RUNTIME]), ..Config::default() })?;
+    let machine = StandIn::new(&Config {
+        chip,
+        library: Library(&[("runtime", RUNTIME)]),
+        ..Config::default()
+    })?;
     let mut child = Command::new(command).args(arguments).envs(machine.environment()).spawn()?;
     // SAFETY: it installs no handler. Ctrl-C is for the command.
     unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };

@@ -91,6 +91,12 @@ rows = gdb.execute("maintenance print register-groups", to_string=True).splitlin
 rows = [row for row in map(str.split, rows) if len(row) == 7 and row[0].isalnum()]
 fact([(row[0], row[4]) for row in rows if "general" in row[6].split(",")][:18])
 
+rows = map(str.split, gdb.execute("maintenance info sections", to_string=True).splitlines())
+fact([row for row in rows if "CODE" in row])
+
+flags = gdb.parse_and_eval("$eflags")
+fact(int(flags) & 0x202, bool(flags), flags.type.code == gdb.TYPE_CODE_FLAGS)
+
 gdb.events.inferior_call.connect(lambda event: fact(type(event).__name__, len(event.ptid)))
 gdb.execute("call (int) getpid()", to_string=True)
 fact(gdb.prompt.substitute_prompt(r"\f \t \p{depth} \\"))

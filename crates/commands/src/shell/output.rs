@@ -26,6 +26,11 @@ pub trait Sink {
         false
     }
 
+    /// Whether a program reads the text, and not a person.
+    fn is_machine(&self) -> bool {
+        false
+    }
+
     /// Whether the user has asked to see no more of this command's output.
     fn is_dismissed(&self) -> bool {
         false

@@ -20,6 +20,9 @@ fn info_libraries(session: &mut Session, pattern: &str) -> Result {
         outln!(session, "No shared libraries {what}.");
         return Ok(());
     }
+    // VS Code takes all after "Yes" for the name.
+    let is_read = session.shell.sink().is_machine();
+    let is_marked = |library: &engine::Library| !library.has_debug_info && !is_read;
     let mut table =
         Table::new(&[("From", 19), ("To", 19), ("Syms Read", 11), ("Shared Object Library", 0)]);
     for library in &libraries {
@@ -27,12 +30,12 @@ fn info_libraries(session: &mut Session, pattern: &str) -> Result {
         table.row(vec![
             address(library.text.start),
             address(library.text.end),
-            if library.has_debug_info { "Yes" } else { "Yes (*)" }.into(),
+            if is_marked(library) { "Yes (*)" } else { "Yes" }.into(),
             session.styled(Style::File, &library.name),
         ]);
     }
     session.write(&table.render());
-    if libraries.iter().any(|library| !library.has_debug_info) {
+    if libraries.iter().any(is_marked) {
         outln!(session, "(*): Shared library is missing debugging information.");
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! GDB's settings that have nothing to act on here. Init files and editors set them all the same.
 
-use crate::{Setting, SettingKind, SettingValue, Shell};
+use crate::{Class, Command, Setting, SettingKind, SettingValue, Shell};
 
 /// Each has its name, the values that change nothing here with the default first, and its help.
 #[rustfmt::skip]
@@ -74,6 +74,7 @@ pub(super) fn register(shell: &Shell) {
         switch("mem inaccessible-by-default", true, "there are no memory regions"),
         Setting::integer("tui tab-width", 8, &help("the source pane has one layout")),
         switch("range-stepping", true, "there are no remote targets"),
+        switch("record full stop-at-limit", false, "\"set history-budget\" limits history"),
         switch("remotecache", false, "there are no remote targets"),
         switch("style sources", false, "source text is not highlighted"),
         switch("trust-readonly-sections", false, "memory is read afresh"),
@@ -92,6 +93,8 @@ pub(super) fn register(shell: &Shell) {
         Setting::filename("libthread-db-search-path", "", &help("libthread_db is not used")),
         switch("verbose", false, "there is no more to say").shows("Verbosity is {}."),
     ];
+    let help = "Do nothing: symbols are found without an index.";
+    shell.add(Command::new("save gdb-index", Class::Files, |_, _| Ok(()), help));
     settings.into_iter().for_each(|setting| shell.add_setting(setting));
     for (name, choices, help) in CHOICES {
         shell.add_setting(Setting::choice(name, choices, choices[0], help));

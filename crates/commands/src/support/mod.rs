@@ -13,7 +13,7 @@ pub(crate) use system::run_child;
 
 pub(crate) use help::help;
 pub use program::leave;
-pub use settings::version_text;
+pub use settings::{configuration, version_text};
 
 use crate::{Class, Command, Result, Session, Shell, complete, outln};
 

@@ -31,6 +31,8 @@ pub(super) fn register(shell: &Shell) {
         )
         .aliases(&["info target"]),
     );
+    let help = "List the program's sections, with their places in its file.";
+    shell.add(Command::new("maintenance info sections", Class::Internals, list_sections, help));
     let forget_libraries = |session: &mut Session, _: &str| {
         session.engine.forget_libraries();
         Ok(())
@@ -122,8 +124,12 @@ fn info_files(session: &mut Session, _: &str) -> Result {
     let executable =
         modules.iter().find(|it| session.engine.program_path() == Some(Path::new(it.name())));
     let main = executable.unwrap_or(first);
-    let kind = if main.is_gpu() { "elf64-amdgpu" } else { "elf64-x86-64" };
-    outln!(session, "Symbols from \"{}\".\nLocal exec file:", main.name());
+    let kind = file_type(main);
+    outln!(session, "Symbols from \"{}\".", main.name());
+    for core in session.engine.core_files() {
+        outln!(session, "Local core dump file:\n\t`{}', file type {kind}.", core.display());
+    }
+    outln!(session, "Local exec file:");
     outln!(session, "\t`{}', file type {kind}.\n\tEntry point: {:#x}", main.name(), main.entry());
     for module in std::iter::once(main).chain(modules.iter().filter(|it| *it != main)) {
         let owner = if module == main { String::new() } else { format!(" in {}", module.name()) };
@@ -132,6 +138,27 @@ fn info_files(session: &mut Session, _: &str) -> Result {
         }
     }
     Ok(())
+}
+
+fn list_sections(session: &mut Session, _: &str) -> Result {
+    let Some(main) = session.engine.program().modules().first() else { return Ok(()) };
+    outln!(session, "Exec file: `{}', file type {}.", main.name(), file_type(main));
+    for (index, section) in main.sections().into_iter().enumerate() {
+        let Section { name, range, is_code, offset } = section;
+        let flags = match (offset, is_code) {
+            (None, _) => "ALLOC",
+            (_, true) => "ALLOC LOAD READONLY CODE HAS_CONTENTS",
+            (_, false) => "ALLOC LOAD DATA HAS_CONTENTS",
+        };
+        let (index, offset) = (format!("[{index}]"), offset.unwrap_or(0));
+        let addresses = format!("{:#010x}->{:#010x}", range.start, range.end);
+        outln!(session, " {index:8} {addresses} at {offset:#010x}: {name} {flags}");
+    }
+    Ok(())
+}
+
+fn file_type(module: &symbols::Module) -> &'static str {
+    if module.is_gpu() { "elf64-amdgpu" } else { "elf64-x86-64" }
 }
 
 fn quit(session: &mut Session, arguments: &str) -> Result {

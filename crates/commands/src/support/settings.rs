@@ -9,10 +9,11 @@ use crate::{
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The first line names the GDB whose commands these are, in the form that editors look for.
+/// Several take the first number for GDB's version, so ours comes after it.
 pub fn version_text() -> String {
     format!(
-        "wavedbg {VERSION}, compatible with gdb (ROCgdb) 16.3\n\
-         A debugger for AMD GPU programs, with a built-in GPU simulator.\n\
+        "wavedbg, compatible with GNU gdb (ROCgdb) 16.3\n\
+         This is wavedbg {VERSION}, a debugger for AMD GPU programs, with a built-in GPU simulator.\n\
          Licensed under MIT OR Apache-2.0.\n"
     )
 }
@@ -54,9 +55,9 @@ pub(super) fn register(shell: &Shell) {
     register_history(shell);
 }
 
-fn configuration() -> String {
+pub fn configuration() -> String {
     format!(
-        "wavedbg {VERSION} was configured as follows:\n   --host=x86_64-linux-gnu --target=x86_64-linux-gnu,amdgcn-amd-amdhsa\n"
+        "wavedbg {VERSION} was configured as follows:\n   --host=x86_64-linux-gnu --target=x86_64-linux-gnu --enable-targets=amdgcn-amd-amdhsa\n"
     )
 }
 

@@ -109,8 +109,9 @@ impl Finder {
     }
 
     fn copy_of_preloaded(&self, page: &[u8]) -> Option<File> {
-        let bytes = self.search.preloaded.0.iter().find(|bytes| bytes.starts_with(page))?;
-        let mut file = File::from(memfd_create("libhsa-runtime64", MemfdFlags::CLOEXEC).ok()?);
+        let (name, bytes) =
+            self.search.preloaded.0.iter().find(|(_, bytes)| bytes.starts_with(page))?;
+        let mut file = File::from(memfd_create(*name, MemfdFlags::CLOEXEC).ok()?);
         file.write_all(bytes).ok().map(|()| file)
     }
 }

@@ -30,8 +30,7 @@ impl Entrance {
         let name = format!("wavedbg-{:016x}", RandomState::new().hash_one(()));
         let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
         listener.set_nonblocking(true)?;
-        let libraries =
-            library.0.iter().map(|bytes| sealed_file(bytes)).collect::<Result<_, _>>()?;
+        let libraries = library.0.iter().copied().map(sealed_file).collect::<Result<_, _>>()?;
         let bell = io::pipe()?;
         // A client could empty it between our poll and our read.
         rustix::io::ioctl_fionbio(&bell.0, true)?;
@@ -71,9 +70,9 @@ impl Entrance {
     }
 }
 
-fn sealed_file(bytes: &[u8]) -> io::Result<File> {
+fn sealed_file((name, bytes): (&str, &[u8])) -> io::Result<File> {
     let flags = MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING;
-    let mut file = File::from(fs::memfd_create("libhsa-runtime64", flags)?);
+    let mut file = File::from(fs::memfd_create(name, flags)?);
     file.write_all(bytes)?;
     fs::fcntl_add_seals(
         &file,

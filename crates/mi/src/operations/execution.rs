@@ -111,6 +111,8 @@ fn select_target(call: &mut Call) -> Result<Fields> {
     if call.request.text.trim() != "native" {
         call.console("target")?;
     }
-    call.mi.answer("connected", Fields::default());
+    let focus = call.session.engine.selection();
+    let frame = focus.map(|focus| crate::describe::current_frame(call.session, focus));
+    call.mi.answer("connected", frame.unwrap_or_default());
     Ok(Fields::default())
 }

@@ -72,7 +72,11 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
         }
         "disassemble" => {
             let address = call.get(0)?;
-            let instruction = commands::code::instruction_at(call.session, address)?;
+            // What is captured has no colour.
+            let instruction = call
+                .session
+                .capture(|session| commands::code::instruction_at(session, address))
+                .0?;
             return Ok(json!([instruction.text, instruction.bytes.len()]));
         }
         _ => return call.frame().and_then(|frame| inspect(call, name, frame)),

@@ -48,6 +48,7 @@ fn code(ty: &Type) -> &'static str {
         Kind::MemberPointer { .. } => "MEMBERPTR",
         Kind::Array(_) => "ARRAY",
         Kind::Record(record) if record.kind == RecordKind::Union => "UNION",
+        Kind::Record(_) if values::is_flags(ty) => "FLAGS",
         Kind::Record(_) => "STRUCT",
         Kind::Enum(_) => "ENUM",
         Kind::Function(signature) if signature.artificial > 0 => "METHOD",

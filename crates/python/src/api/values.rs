@@ -174,6 +174,7 @@ fn derive(call: &mut Call, name: &str, value: &Value) -> Result<Option<Value>> {
 }
 
 fn inspect(call: &mut Call, name: &str, value: &Value) -> Result<Json> {
+    let is_aggregate = !classify::is_scalar(value.ty()) && !values::is_flags(value.ty());
     Ok(match name {
         "type" => call.give_type(value.ty()),
         "dynamic_type" => {
@@ -188,8 +189,8 @@ fn inspect(call: &mut Call, name: &str, value: &Value) -> Result<Json> {
         "is_optimized_out" => (value.absence().is_some() || value.is_partly_absent()).into(),
         "fetch" => value.fetch(&mut call.context())?.into(),
         "bytes" => to_hex(value.bytes(&mut call.context())?),
-        "truth" => (!classify::is_scalar(value.ty()) || value.is_true(&mut call.context())?).into(),
-        "integer" | "float" if !classify::is_scalar(value.ty()) => {
+        "truth" => (is_aggregate || value.is_true(&mut call.context())?).into(),
+        "integer" | "float" if is_aggregate => {
             bail!("Cannot convert value to {}.", if name == "float" { name } else { "long" })
         }
         "integer" => value.to_integer(&mut call.context())?.to_string().into(),

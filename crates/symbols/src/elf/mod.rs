@@ -78,6 +78,8 @@ pub struct Section {
     pub name: &'static str,
     pub range: Range<u64>,
     pub is_code: bool,
+    /// Where its contents are in the file, if it has any.
+    pub offset: Option<u64>,
 }
 
 fn decompress(
@@ -191,6 +193,7 @@ impl File {
             name: section.name().unwrap_or_default(),
             range: section.address()..section.address().saturating_add(section.size()),
             is_code: section.kind() == SectionKind::Text,
+            offset: section.file_range().map(|(offset, _)| offset),
         })
     }
 

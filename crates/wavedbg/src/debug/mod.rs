@@ -29,6 +29,9 @@ pub fn start(options: &Options, load: &dyn Fn(&mut Session) -> commands::Result)
     if options.shows_help {
         print!("{}{}", options::HELP, crate::run::options::HELP);
         return Ok(ExitCode::SUCCESS);
+    } else if options.shows_configuration {
+        print!("{}", support::configuration());
+        return Ok(ExitCode::SUCCESS);
     } else if options.shows_version {
         print!("{}", support::version_text());
         return Ok(ExitCode::SUCCESS);

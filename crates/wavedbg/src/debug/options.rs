@@ -86,15 +86,17 @@ pub struct Options {
     pub returns_child_result: bool,
     pub shows_help: bool,
     pub shows_version: bool,
+    pub shows_configuration: bool,
 }
 
 /// Each option's full name, and then its short ones.
-const NAMES: [&[&str]; 24] = [
+const NAMES: [&[&str]; 25] = [
     &["args"],
     &["batch"],
     &["batch-silent"],
     &["cd"],
     &["command", "x"],
+    &["configuration"],
     &["core", "c"],
     &["data-directory", "D"],
     &["device"],
@@ -195,6 +197,7 @@ impl Options {
             "quiet" => self.quiet = true,
             "return-child-result" => self.returns_child_result = true,
             "tui" => self.interpreter = Interpreter::Tui,
+            "configuration" => self.shows_configuration = true,
             "version" => self.shows_version = true,
             // There are no windows, and symbols are read as they are needed.
             "nowindows" | "readnow" => {}

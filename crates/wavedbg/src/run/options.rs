@@ -19,8 +19,8 @@ pub const HELP: &str = concat!(
 
 /// The HSA runtime under both of its names, from the build script.
 const LIBRARY: Library = Library(&[
-    include_bytes!(concat!(env!("OUT_DIR"), "/libhsa-runtime64.so.1")),
-    include_bytes!(concat!(env!("OUT_DIR"), "/libhsa-runtime64.so")),
+    ("libhsa-runtime64.so.1", include_bytes!(concat!(env!("OUT_DIR"), "/libhsa-runtime64.so.1"))),
+    ("libhsa-runtime64.so", include_bytes!(concat!(env!("OUT_DIR"), "/libhsa-runtime64.so"))),
 ]);
 
 /// One GPU on one thread, with the runtime library that this binary embeds.

@@ -15,8 +15,11 @@ const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libhsa-runtime6
 
 /// Gives `work` the environment of a machine that has this GPU.
 fn on_machine<T>(chip: &str, work: impl FnOnce(&[(OsString, OsString)]) -> T) -> T {
-    let config =
-        Config { chip: Chip::from_name(chip), library: Library(&[RUNTIME]), ..Config::default() };
+    let config = Config {
+        chip: Chip::from_name(chip),
+        library: Library(&[("runtime", RUNTIME)]),
+        ..Config::default()
+    };
     let ((done, finisher), (sender, environment)) =
         (std::io::pipe().unwrap(), std::sync::mpsc::channel());
     let server = std::thread::spawn(move || {

@@ -12,8 +12,8 @@ use target::{Config, Gpu, History, Launch, Moment, Simulated};
 use testkit::{Build, Compiler};
 
 const LIBRARY: device::Library = device::Library(&[
-    include_bytes!(concat!(env!("OUT_DIR"), "/libhsa-runtime64.so.1")),
-    include_bytes!(concat!(env!("OUT_DIR"), "/libhsa-runtime64.so")),
+    ("runtime", include_bytes!(concat!(env!("OUT_DIR"), "/libhsa-runtime64.so.1"))),
+    ("alias", include_bytes!(concat!(env!("OUT_DIR"), "/libhsa-runtime64.so"))),
 ]);
 /// The size of the program's `numbers`, which is all the device memory that its waves change.
 const DATA_BYTES: usize = 4096;

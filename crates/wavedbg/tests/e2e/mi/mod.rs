@@ -192,3 +192,19 @@ fn a_printers_child_has_no_expression_and_this_process_can_be_attached_to() {
     assert!(ours.contains("^error,msg=\"Invalid variable object (child of a dyn"), "{ours}");
     assert!(ours.contains(&format!("{{id=\"{}\",type=\"process\"", std::process::id())), "{ours}");
 }
+
+/// KDevelop and Qt Creator take the first number, and VS Code all that follows "Yes".
+#[test]
+fn editors_find_gdbs_version_and_the_libraries_names() {
+    let version = wavedbg().args(&["--version"]).finish().stdout;
+    assert!(Regex::new(r"^\D*GNU gdb \D*16\.3\n").unwrap().is_match(&version), "{version}");
+    wavedbg().args(&["--configuration"]).finish().assert_prints(&["--target=x86_64-linux-gnu "]);
+
+    let program = Build::new(Compiler::Gxx, "tests/programs/editors/shapes.cpp").compile();
+    let listed = |options: &[&str]| {
+        let commands = ["-nx", "-batch", "-ex", "start", "-ex", "info sharedlibrary"];
+        wavedbg().args(options).args(&commands).arg(&program).finish().stdout
+    };
+    let (plain, marked) = (listed(&["-i=mi"]), listed(&[]));
+    assert!(plain.contains("libc.so") && !plain.contains("(*)") && marked.contains("Yes (*)"));
+}

@@ -47,7 +47,7 @@ impl Observer for Diary {
 fn diary_of(compiler: Compiler) -> String {
     let build = Build::new(compiler, "tests/programs/run/ordered.hip").arch("gfx90a");
     let program = build.flags(&["-O1", "-g0"]).compile();
-    let config = Config { library: Library(&[LIBRARY]), ..Config::default() };
+    let config = Config { library: Library(&[("runtime", LIBRARY)]), ..Config::default() };
     let mut device = Device::new(&config, &program).unwrap();
     let mut child = Command::new(&program).envs(device.environment(&|_| None)).spawn().unwrap();
     let mut words = 'serving: loop {
