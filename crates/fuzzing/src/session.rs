@@ -47,7 +47,9 @@ pub fn expression(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     if !text.contains("shell") {
         in_kernel(DEMO_CODE, |session| {
-            for command in ["print", "print/x", "ptype", "x/2", "info line", "complete print"] {
+            // The text is also tried as a macro's definition, which the last expansion then uses.
+            let readers = ["print", "print/x", "ptype", "x/2", "info line", "complete print"];
+            for command in readers.into_iter().chain(["macro define", "macro expand"]) {
                 _ = session.execute_as(&format!("{command} {text}"), false);
             }
         });

@@ -228,9 +228,9 @@ impl Expander<'_> {
             let is_called = input.front().is_some_and(|next| &*next.text == "(");
             let applies = |it: &Definition| is_called || it.parameters.is_none();
             let is_hidden = token.hidden.contains(&token.text);
-            let Some(definition) =
-                self.definition(&token.text)?.filter(|it| !is_hidden && applies(it))
-            else {
+            let definition = self.definition(&token.text)?;
+            self.count(definition.as_ref().map_or(0, |it| it.body.len()))?;
+            let Some(definition) = definition.filter(|it| !is_hidden && applies(it)) else {
                 output.push(token);
                 continue;
             };
@@ -285,6 +285,7 @@ impl Expander<'_> {
                     let Some((optional, _)) = take_parenthesized(&mut body) else {
                         fail!("__VA_OPT__ must be followed by parentheses.")
                     };
+                    self.count(optional.len())?;
                     if arguments.last().is_some_and(|rest| !rest.is_empty()) {
                         optional.into_iter().rev().for_each(|it| body.push_front(it));
                     }

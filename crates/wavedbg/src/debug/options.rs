@@ -43,7 +43,7 @@ Options take one dash or two:
   -tty TERMINAL     give the program another terminal
   -i INTERPRETER    console, mi, mi2, mi3, mi4 or dap
   -tui              start the full-screen interface
-  --version, --help
+  --version, --configuration, --help
 
 The simulated GPU:
 ";
