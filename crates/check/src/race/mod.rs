@@ -82,8 +82,8 @@ impl Races {
 
         let mut changing = None;
         let mut is_unchanged = |range: Range<u64>| {
-            let lanes = *changing.get_or_insert_with(|| changing_lanes(now, access));
-            lanes_in(access, lanes, &range).is_empty()
+            let changed = changing.get_or_insert_with(|| changed_bytes(now, access));
+            changed.iter().all(|bytes| overlap(bytes, &range).is_none())
         };
         let mut visitor = Visit::new(self, wave, stamp);
         visitor.listens = listens;
@@ -256,21 +256,29 @@ fn lanes_in(access: &MemoryAccess, lanes: LaneMask, range: &Range<u64>) -> LaneM
     lanes.iter().filter(|lane| overlap(&Located::range(access, *lane), range).is_some()).collect()
 }
 
-/// The lanes of a store whose data is not what memory holds.
-fn changing_lanes(now: &Now, access: &MemoryAccess) -> LaneMask {
+/// The runs of a store's bytes that are not what memory holds.
+fn changed_bytes(now: &Now, access: &MemoryAccess) -> Vec<Range<u64>> {
     let (wave, shift) = (&now.step.wave, now.site.taint.shift);
-    let is_same = |lane: u32| {
-        let mut held = [0; 16];
-        let Some((data, held)) = access.data.zip(held.get_mut(..access.bytes as usize)) else {
-            return false;
+    let mut changed: Vec<Range<u64>> = Vec::new();
+    for lane in access.lanes.iter() {
+        let (range, mut buffer) = (Located::range(access, lane), [0; 16]);
+        let mut held = buffer.get_mut(..access.bytes as usize);
+        held.take_if(|held| !wave.read(lane, access.address(lane), held));
+        let Some((data, held)) = access.data.zip(held) else {
+            changed.push(range);
+            continue;
         };
         let stored = Span::of(data)
             .iter()
             .flat_map(|it| (it.read(wave.registers(), lane) >> shift).to_le_bytes());
-        wave.read(lane, access.address(lane), held)
-            && stored.zip(held).all(|(new, old)| new == *old)
-    };
-    access.lanes.iter().filter(|lane| !is_same(*lane)).collect()
+        for (at, _) in range.zip(stored.zip(held)).filter(|(_, (new, old))| new != *old) {
+            match changed.last_mut() {
+                Some(run) if run.end == at => run.end += 1,
+                _ => changed.push(at..at + 1),
+            }
+        }
+    }
+    changed
 }
 
 fn place_of(stamp: &Stamp, what: &str, atlas: &Atlas) -> Place {

@@ -213,3 +213,24 @@ fn an_atomics_loop_is_one_finding_and_a_device_variable_has_its_name() {
     let found: Vec<_> = findings.iter().map(|it| [&it["kind"], &it["variable"]]).collect();
     assert_eq!(json!(found), json!([["uninitialized", "sum"], ["out-of-bounds", "table"]]));
 }
+
+#[test]
+fn wide_stores_race_only_if_they_differ_where_they_overlap() {
+    let source = r#"
+        #include <hip/hip_runtime.h>
+        __global__ void tile(int *cells, int step) {
+          int i = blockIdx.x;
+          cells[i] = i + 1;
+          cells[i + 1] = i + 1 + step;
+        }
+        int main(int count, char **) {
+          int *cells;
+          hipMalloc(&cells, 64);
+          tile<<<2, 1>>>(cells, count);
+          return hipDeviceSynchronize();
+        }"#;
+    let build = Build::from_text(Compiler::Hipcc, "tile.hip", source).arch("gfx90a");
+    let program = build.flags(&["-O2"]).compile();
+    let found = [&[][..], &["differently"]].map(|words| check(&[], &program, words).1.len());
+    assert_eq!(found, [0, 1]);
+}
