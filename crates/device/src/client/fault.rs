@@ -18,7 +18,7 @@ impl Client {
                     Access::Write => "to",
                     Access::ReadWrite => "at",
                 };
-                let place = self.describe_refused(*address, *bytes);
+                let place = self.describe_refused(*address, *bytes, *access);
                 let plural = if *bytes == 1 { "" } else { "s" };
                 format!("{} of {bytes} byte{plural} {preposition} {place}", access.noun())
             }
@@ -33,13 +33,16 @@ impl Client {
     }
 
     /// An address, with why so many bytes could not be reached there.
-    fn describe_refused(&self, address: Address, bytes: u32) -> String {
+    fn describe_refused(&self, address: Address, bytes: u32, access: Access) -> String {
         let first = address.offset;
         let last = first.saturating_add(bytes.saturating_sub(1).into());
         let is_mapped = |at| self.memory.region_at(at).is_some();
         match address.space {
             Space::Global if is_mapped(first) && is_mapped(last) => {
-                format!("misaligned address {address}")
+                match access == Access::ReadWrite && !first.is_multiple_of(bytes.into()) {
+                    true => format!("misaligned address {address}"),
+                    false => format!("address {address}, which the host has unmapped or protected"),
+                }
             }
             Space::Global => match self.describe_address(first) {
                 Some(near) => format!("unmapped address {address}, {near}"),
@@ -61,6 +64,14 @@ impl Client {
         let mut running = self.queues.iter().flat_map(|queue| queue.running());
         let descriptor = running.find(|running| running.dispatch == dispatch)?.descriptor;
         self.loader.kernel(descriptor).map(|kernel| kernel.name.as_str())
+    }
+
+    /// Whether a kernel only outlived the program, whose memory it was using.
+    pub(super) fn is_due_to_death(&self, fault: &Fault) -> bool {
+        let Fault::Memory { address, .. } = fault else { return false };
+        address.space == Space::Global
+            && self.memory.region_at(address.offset).is_some()
+            && self.memory.process.is_some_and(|process| process.is_gone())
     }
 
     /// Marks a dispatch's queue as broken. Returns its address, unless it was broken already.

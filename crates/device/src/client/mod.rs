@@ -250,6 +250,11 @@ impl Client {
                 Err(failure) => Event::Failed(failure),
             },
             sim::Event::Stopped { dispatch, reason: StopReason::Fault(fault), .. }
+                if self.is_due_to_death(&fault) =>
+            {
+                return self.memory.simulator.abort(dispatch);
+            }
+            sim::Event::Stopped { dispatch, reason: StopReason::Fault(fault), .. }
                 if dispatch.0 >= FIRST_INTERNAL_DISPATCH =>
             {
                 return self.fail_internal(dispatch, &fault);

@@ -16,6 +16,12 @@ impl Process {
         unsafe { self.transfer(address, bytes.as_ptr().cast_mut(), bytes.len() as u64, true) }
     }
 
+    /// Whether it has lost its memory, which a dying process does before its sockets close.
+    pub fn is_gone(self) -> bool {
+        !self.read(0, &mut [0])
+            && std::io::Error::last_os_error().raw_os_error() == Some(libc::ESRCH)
+    }
+
     /// Moves bytes into the process if `inward`, else out of it, and says whether all moved.
     ///
     /// # Safety

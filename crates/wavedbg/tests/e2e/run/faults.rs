@@ -124,3 +124,25 @@ fn a_capture_reproduces_the_fault_without_the_program() {
     assert_eq!(run(&[], &capture.join("launch.toml"), &[]).status, 125);
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
 }
+
+#[test]
+fn a_kernel_that_outlives_its_programs_memory_is_at_no_fault() {
+    let source = r#"
+        #include <hip/hip_runtime.h>
+        #include <csignal>
+        #include <vector>
+        alignas(4096) volatile int cells[1024];
+        __global__ void count(volatile int *cell) { for (;;) *cell = *cell + 1; }
+        int main() {
+          std::vector<char> slow_to_free(1 << 28, 1);
+          int *cell;
+          hipHostRegister((void *)cells, sizeof cells, hipHostRegisterMapped);
+          hipHostGetDevicePointer((void **)&cell, (void *)cells, 0);
+          count<<<1, 1>>>(cell);
+          while (cells[0] < 100) {}
+          raise(SIGKILL);
+        }"#;
+    let program = Build::from_text(Compiler::Hipcc, "killed.hip", source).arch("gfx90a").compile();
+    let finished = run(&[], &program, &[]);
+    assert!(finished.status == 137 && !finished.stderr.contains("fault"), "{finished:?}");
+}
