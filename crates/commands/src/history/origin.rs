@@ -193,6 +193,7 @@ fn ending(session: &mut Session, provenance: &Provenance) -> Result<String> {
             }
         }
         Source::Constant => "It starts there, as a constant.".into(),
+        Source::Chosen => "It is one of two constants, and a condition there chose it.".into(),
         Source::Combined => {
             format!("It is a result of {instruction}, which has no one operand to follow.")
         }

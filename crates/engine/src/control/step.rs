@@ -23,6 +23,8 @@ pub struct Step {
     ending: Option<Cause>,
     /// The code that is passed without a closer look.
     range: Range<u64>,
+    /// For `until`: the frame in which all code before `range` is passed too.
+    forward_in: Option<FrameId>,
     /// The line that is being left, and its frame.
     line: Option<Position>,
     frame: FrameId,
@@ -67,7 +69,7 @@ impl Engine {
     /// Like `next`, but the code before the line counts as part of it.
     pub(super) fn begin_until_next_line(&mut self, thread: ThreadId) -> Result<()> {
         let frame = self.frame(self.focus_of(thread)?)?;
-        let mut step = self.step_from(&frame);
+        let mut step = Step { forward_in: Some(frame.id), ..self.step_from(&frame) };
         step.range = match frame.source {
             Some(_) => self.line_range(&frame)?,
             None => frame.pc..frame.pc.saturating_add(1),
@@ -103,6 +105,7 @@ impl Engine {
             remaining: 0,
             ending: None,
             range: 0..0,
+            forward_in: None,
             line: frame.source.clone(),
             frame: frame.id,
             first_function: self.function_entry(frame.lookup_pc),
@@ -307,7 +310,8 @@ impl Engine {
         if !starts_line || frame.id != step.frame {
             (step.line, step.frame) = (line, frame.id);
         }
-        step.range = row.range;
+        let goes_forward = step.forward_in == Some(frame.id);
+        step.range = if goes_forward { step.range.start..row.range.end } else { row.range };
         Ok(Next::Instruction)
     }
 

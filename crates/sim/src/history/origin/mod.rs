@@ -70,6 +70,8 @@ pub enum Source {
     /// The last link made a NaN or an infinity out of ordinary numbers.
     Made,
     Constant,
+    /// A condition picked one of two constants.
+    Chosen,
     /// The last link has no one operand to follow: a matrix product, a mask, an atomic count.
     Combined,
     KernelArgument {

@@ -351,6 +351,12 @@ fn computed(step: &Step, instruction: &Instruction, target: &Target, word: u8) -
         write.otherwise = Source::Combined;
         ranked.retain(|(_, it)| it.is_nan || it.is_infinite);
     }
+    let is_constant = |it: &Option<Operand>| it.is_some_and(|it| holder(it, 0).is_none());
+    if (name.contains("cndmask") || name.contains("cselect"))
+        && instruction.src[..2].iter().all(is_constant)
+    {
+        write.otherwise = Source::Chosen;
+    }
     write.operands = ranked.iter().filter_map(|(_, it)| it.number).collect();
     ranked.sort_by_key(|(commonness, _)| *commonness);
     write.candidates = ranked.into_iter().map(|(_, candidate)| candidate).collect();

@@ -1,6 +1,6 @@
 //! Run control of waves.
 
-use testkit::{Build, Finished};
+use testkit::{Build, Compiler, Finished};
 
 use crate::wavedbg;
 
@@ -235,4 +235,35 @@ fn a_work_item_is_found_or_waited_for() {
     session.assert_prints(&["$1 = 198", "(390,0,0)[80,0,0])]", "$2 = 50000"]);
     assert!(session.stderr.contains("already finished"), "{session:?}");
     assert!(session.stderr.contains("No such work-item"), "{session:?}");
+}
+
+#[test]
+fn until_leaves_a_loop_and_a_bool_is_no_constant() {
+    let source = r#"#include <hip/hip_runtime.h>
+        __global__ void fill(int *cells, int count) {
+          for (int i = 0; i < count; ++i) {
+            cells[i] = i;
+          }
+          int is_odd = !(count & 2);
+          do {
+            --count;
+          } while (count > 0);
+          cells[0] = is_odd;
+        }
+        int main() { int *cells; hipMalloc(&cells, 64); fill<<<1, 1>>>(cells, 5); hipDeviceSynchronize(); }"#;
+    let program =
+        Build::from_text(Compiler::HipClang22, "loops.hip", source).arch("gfx1100").compile();
+    let commands = [
+        "tbreak 4",
+        "run",
+        "next",
+        "next",
+        "until",
+        "tbreak 9",
+        "continue",
+        "until",
+        "origin is_odd",
+    ];
+    let session = wavedbg().batch(&program, &commands);
+    session.assert_prints(&["++i) {\n6\t", "> 0);\n10\t", "a condition there chose it."]);
 }
