@@ -24,7 +24,43 @@ fn demangle_with(linkage_name: &str, options: &DemangleOptions) -> Option<String
     // The demangler leaves a comma for a parameter pack that is empty.
     let gaps = [(", , ", ", "), (">, >", "> >"), (", >", ">"), (", )", ")"), ("<, ", "<")];
     let text = gaps.iter().fold(text, |text, (gap, closed)| text.replace(gap, closed));
+    let text = with_suffixes(&text);
     Some(respell_special(&text).unwrap_or(text))
+}
+
+/// Turns the demangler's `<(unsigned int)16>` into the usual `<16u>`.
+fn with_suffixes(text: &str) -> String {
+    const SUFFIXES: [(&str, &str); 5] = [
+        ("(unsigned int)", "u"),
+        ("(long)", "l"),
+        ("(unsigned long)", "ul"),
+        ("(long long)", "ll"),
+        ("(unsigned long long)", "ull"),
+    ];
+    let respell = |argument: &str| {
+        let (number, end) = argument.split_at(argument.trim_end_matches([',', '>']).len());
+        SUFFIXES.iter().find_map(|(cast, suffix)| {
+            let digits = number.trim_start().strip_prefix(cast)?;
+            let space = if number.starts_with(' ') { " " } else { "" };
+            digits.parse::<i128>().ok().map(|_| format!("{space}{digits}{suffix}{end}"))
+        })
+    };
+    let arguments = text.split_inclusive(['<', ',', '>']);
+    arguments.map(|it| respell(it).map_or(Cow::Borrowed(it), Cow::Owned)).collect()
+}
+
+/// gcc writes a template's argument as `16`, clang as `16U`, and the demangler as `16u`.
+fn without_suffixes(text: &str) -> Cow<'_, str> {
+    if !text.contains('<') {
+        return text.into();
+    }
+    let bare = |piece| {
+        let word = str::trim_end_matches(piece, |c| !is_word(c));
+        let is_number = word.starts_with(|c: char| c.is_ascii_digit());
+        let kept = if is_number { word.trim_end_matches(['u', 'U', 'l', 'L']) } else { word };
+        [kept, &piece[word.len()..]]
+    };
+    text.split_inclusive(|c| !is_word(c)).flat_map(bare).collect()
 }
 
 /// Turns the demangler's `{vtable(A)}` into the usual `vtable for A`.
@@ -256,6 +292,7 @@ pub(crate) fn component_matches(wanted: &str, actual: &str, any_arguments: bool)
     }
     let plain = without_abi_tags(actual);
     let actual = canonical(&plain);
+    let (wanted, actual) = (&*without_suffixes(wanted), without_suffixes(&actual));
     let rest = actual.strip_prefix(wanted).map(str::trim_start);
     rest.is_some_and(|rest| {
         let is_same_operator = base(wanted) == base(&actual);
@@ -266,8 +303,8 @@ pub(crate) fn component_matches(wanted: &str, actual: &str, any_arguments: bool)
 /// Whether the user's parameter list, if any, is `actual`. A trailing `const` may be left out.
 pub(crate) fn parameters_match(wanted: &str, actual: &str) -> bool {
     wanted.is_empty()
-        || canonical(&without_abi_tags(actual))
-            .strip_prefix(wanted)
+        || without_suffixes(&canonical(&without_abi_tags(actual)))
+            .strip_prefix(&*without_suffixes(wanted))
             .is_some_and(|rest| rest.is_empty() || wanted.ends_with(')') && !rest.contains('['))
 }
 
@@ -310,6 +347,10 @@ mod tests {
         assert_eq!(demangle("_ZTV1A").unwrap(), "vtable for A");
         assert_eq!(demangle("_ZThn8_N1B1fEv").unwrap(), "non-virtual thunk to B::f()");
         assert_eq!(demangle("_Z1fIiJEEvT_DpT0_").unwrap(), "void f<int>(int)");
+        assert_eq!(demangle("_Z1fILj16ELln2EEvl").unwrap(), "void f<16u, -2l>(long)");
+        assert!(
+            ["f<16>", "f<16U>", "f<16u>"].iter().all(|it| component_matches("f<16u>", it, false))
+        );
         assert_eq!(demangle("main"), None);
     }
 }

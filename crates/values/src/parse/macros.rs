@@ -12,6 +12,15 @@ use crate::error::{Result, fail};
 const MOST_TOKENS: usize = 1 << 18;
 const DEEPEST_NESTING: usize = 100;
 
+/// What `NULL`, `INFINITY`, `HUGE_VAL` and `NAN` expand to, which only a compiler knows.
+const BUILT_IN: [&str; 5] = [
+    "__null 0L",
+    "__builtin_inff() (1.0f / 0)",
+    "__builtin_huge_valf() (1.0f / 0)",
+    "__builtin_huge_val() (1.0 / 0)",
+    "__builtin_nanf(payload) (0.0f / 0)",
+];
+
 #[derive(Clone, Default)]
 struct Token {
     text: Rc<str>,
@@ -204,7 +213,8 @@ impl Definition {
 
 impl Expander<'_> {
     fn definition(&self, name: &str) -> Result<Option<Definition>> {
-        let of_program = || self.program.as_ref()?.get(name)?.definition;
+        let built_in = BUILT_IN.into_iter().find(|it| it.split([' ', '(']).next() == Some(name));
+        let of_program = || built_in.or_else(|| self.program.as_ref()?.get(name)?.definition);
         let of_hip = hip_index(name);
         if let Some(text) =
             self.own.get(name).or(of_hip.as_ref()).map(String::as_str).or_else(of_program)

@@ -180,7 +180,10 @@ impl Options {
             (None, _) => self.program = Some(word.into()),
             (_, None) if word.parse::<u32>().is_ok() => self.pid = Some(word.into()),
             _ => {
-                let what = "it is no core file, and a program's arguments need --args";
+                let what = match std::path::Path::new(word).exists() {
+                    true => "it is no core file, and a program's arguments need --args",
+                    false => "there is no such core file, and a program's arguments need --args",
+                };
                 return Err(format!("unexpected {word:?}: {what}").into());
             }
         }

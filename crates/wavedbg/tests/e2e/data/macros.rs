@@ -57,8 +57,13 @@ fn a_kernel_has_the_macros_of_its_own_compilation() {
         int main() { int *cell; hipMalloc(&cell, 4); fill<<<1, 8>>>(cell); hipDeviceSynchronize(); }"#;
     let build = Build::from_text(Compiler::Hipcc, "chosen.hip", source).arch("gfx90a");
     let program = build.flags(&["-fdebug-macro"]).compile();
-    let commands =
-        ["break fill if CHOSEN", "run", "print hipThreadIdx_x", "complete p CHOS", "info macros"];
+    let commands = [
+        "break fill if CHOSEN",
+        "run",
+        "print hipThreadIdx_x + (cell == NULL || NAN == NAN || 1 > INFINITY)",
+        "complete p CHOS",
+        "info macros",
+    ];
     let session = wavedbg().batch(&program, &commands);
     session.assert_prints(&[
         "with lane 5",
