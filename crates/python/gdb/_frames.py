@@ -15,6 +15,7 @@ __all__ = [
     "Architecture",
     "Frame",
     "RegisterDescriptor",
+    "RegisterGroup",
     "frame_stop_reason_string",
     "newest_frame",
     "selected_frame",
@@ -37,6 +38,10 @@ class RegisterDescriptor(NamedTuple):
 
     def __str__(self) -> str:
         return self.name
+
+
+class RegisterGroup(RegisterDescriptor):
+    """Its name is one that `Architecture.registers` takes."""
 
 
 class _Registers(Iterator[RegisterDescriptor]):
@@ -64,6 +69,9 @@ class Architecture:
         """Those of a group: `all`, `general`, and on the GPU `vector` or `scalar`."""
         names: list[str] = call("frame.registers", self._thread, reggroup or "all")
         return _Registers(names)
+
+    def register_groups(self) -> Iterator[RegisterGroup]:
+        return map(RegisterGroup, call("frame.register_groups"))
 
     def disassemble(
         self, start_pc: int, end_pc: int | None = None, count: int | None = None

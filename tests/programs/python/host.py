@@ -97,6 +97,9 @@ fact([row for row in rows if "CODE" in row])
 flags = gdb.parse_and_eval("$eflags")
 fact(int(flags) & 0x202, bool(flags), flags.type.code == gdb.TYPE_CODE_FLAGS)
 
+groups = {group.name for group in gdb.selected_frame().architecture().register_groups()}
+fact(sorted(groups & {"general", "vector", "none"}))
+
 gdb.events.inferior_call.connect(lambda event: fact(type(event).__name__, len(event.ptid)))
 gdb.execute("call (int) getpid()", to_string=True)
 fact(gdb.prompt.substitute_prompt(r"\f \t \p{depth} \\"))

@@ -24,7 +24,7 @@ pub(crate) use frame_variables::{argument_texts, print_locals, print_variables};
 
 pub(crate) use print::format_printf;
 pub(crate) use registers::register_name;
-pub use registers::{is_in_group, named_registers};
+pub use registers::{GROUPS as REGISTER_GROUPS, is_in_group, named_registers};
 
 use crate::{Class, Command, Completions, Result, Session, Shell};
 

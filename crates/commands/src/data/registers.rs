@@ -6,7 +6,8 @@ use values::{Context, Format, PrintOptions, RegisterView};
 
 use crate::{Class, Command, Completions, Result, Session, Shell, bail, outln};
 
-const GROUPS: [&str; 8] = ["all", "general", "vector", "scalar", "system", "trap", "float", "sse"];
+pub const GROUPS: [&str; 8] =
+    ["all", "general", "vector", "scalar", "system", "trap", "float", "sse"];
 
 pub(super) fn register(shell: &Shell) {
     let add = |name, default: &'static str, summary, aliases| {

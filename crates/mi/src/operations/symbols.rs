@@ -25,7 +25,9 @@ fn current_file(call: &mut Call) -> Result<Fields> {
     let Some(Position { file, line }) = call.session.engine.default_source() else {
         bail!("No symbol table is loaded.  Use the \"file\" command.");
     };
-    Ok(field("line", line).and(names(call.session, "file", &file)).text("macro-info", 0))
+    let unit = call.session.engine.program().compilation_of(&file);
+    let has_macros = u8::from(unit.is_some_and(|unit| unit.has_macros));
+    Ok(field("line", line).and(names(call.session, "file", &file)).text("macro-info", has_macros))
 }
 
 fn source_files(call: &mut Call) -> Result<Fields> {

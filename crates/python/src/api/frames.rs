@@ -63,6 +63,7 @@ pub fn serve(call: &mut Call, name: &str) -> Result<Json> {
             return Ok(value.map_or(Json::Null, |value| call.give_value(value)));
         }
         "is_valid" => return Ok(call.frame().is_ok().into()),
+        "register_groups" => return Ok(json!(commands::data::REGISTER_GROUPS)),
         "registers" => {
             let registers =
                 call.session.engine.registers(call.get::<Option<u32>>(0)?.map(ThreadId))?;
