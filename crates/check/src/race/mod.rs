@@ -143,11 +143,7 @@ impl Races {
             if now.step.wave.is_internal() && other.who.task == own.who.task {
                 continue;
             }
-            let lanes = if access.scalar {
-                now.active_lanes()
-            } else {
-                lanes_in(access, access.lanes, &range)
-            };
+            let lanes = if access.scalar { now.active_lanes() } else { lanes_in(access, &range) };
             let address = Address::new(access.space, range.start);
             let other_access =
                 OtherAccess { wave: WaveId(other.who.wave), pc: other.spot.pc, address };
@@ -252,8 +248,12 @@ impl Races {
     }
 }
 
-fn lanes_in(access: &MemoryAccess, lanes: LaneMask, range: &Range<u64>) -> LaneMask {
-    lanes.iter().filter(|lane| overlap(&Located::range(access, *lane), range).is_some()).collect()
+fn lanes_in(access: &MemoryAccess, range: &Range<u64>) -> LaneMask {
+    access
+        .lanes
+        .iter()
+        .filter(|lane| overlap(&Located::range(access, *lane), range).is_some())
+        .collect()
 }
 
 /// The runs of a store's bytes that are not what memory holds.

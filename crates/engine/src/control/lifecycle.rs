@@ -7,8 +7,7 @@ use values::Value;
 
 use super::Control;
 use crate::error::refuse;
-use crate::inferior::Inferior;
-use crate::inferior::Native;
+use crate::inferior::{Inferior, Native};
 use crate::threads::Threads;
 use crate::{
     BreakpointKind, Catch, Cause, Disposition, End, Engine, Error, Event, NewBreakpoint, Result,

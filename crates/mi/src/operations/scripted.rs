@@ -9,6 +9,8 @@ use super::{Call, Operation, operation};
 use crate::record::{Fields, Item, list, quoted};
 
 /// A part of a scripted command's result.
+#[derive(serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Reply {
     Text(String),
     List(Vec<Reply>),

@@ -6,8 +6,7 @@ use commands::{
     Class, Command, Completions, Result, Session, Setting, SettingKind, SettingValue, Stream,
     complete, words,
 };
-use mi::scripted::{self, Reply};
-use serde::Deserialize;
+use mi::scripted;
 use serde_json::{Value as Json, json};
 
 use super::{Call, raise, unknown};
@@ -157,35 +156,13 @@ fn completions(session: &mut Session, text: &str, answer: Json) -> Completions {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Returned {
-    Text(String),
-    List(Vec<Returned>),
-    Tuple(Vec<(String, Returned)>),
-}
-
-impl Returned {
-    fn reply(self) -> Reply {
-        match self {
-            Self::Text(text) => Reply::Text(text),
-            Self::List(all) => Reply::List(all.into_iter().map(Self::reply).collect()),
-            Self::Tuple(members) => Reply::Tuple(Self::members(members)),
-        }
-    }
-
-    fn members(all: Vec<(String, Self)>) -> Vec<(String, Reply)> {
-        all.into_iter().map(|(name, it)| (name, it.reply())).collect()
-    }
-}
-
 fn define_mi_command(call: &mut Call) -> Result {
     let (name, incarnation) = (call.text(0)?, call.python.incarnation());
     let own_name = name.clone();
-    let invoke = move |session: &mut Session, words: Vec<String>| {
+    let invoke = move |session: &mut Session, words: Vec<String>| -> Result<Vec<_>> {
         let (python, request) = (Python::of(session), json!([own_name, words]));
         let result = python.call_back(incarnation, session, "invoke_mi_command", request)?;
-        Ok(Returned::members(serde_json::from_value(result)?))
+        Ok(serde_json::from_value(result)?)
     };
     let handler = call.get::<bool>(1)?.then(|| Rc::new(invoke) as scripted::Handler);
     scripted::define(&call.session.shell, &name, handler)

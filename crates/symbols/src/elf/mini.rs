@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use super::{File, WARNINGS};
+use super::File;
 
 const LARGEST: u64 = 256 << 20;
 
@@ -19,9 +19,5 @@ pub(super) fn symbol_file(file: &File) -> Option<&'static File> {
         Ok(_) => File::from_bytes(&name, &image).map_err(|error| error.to_string()),
         Err(error) => Err(error.to_string()),
     };
-    let warn = |why| {
-        let warning = format!("Ignoring section .gnu_debugdata of {name}: {why}.");
-        WARNINGS.with_borrow_mut(|warnings| warnings.push(warning));
-    };
-    unpacked.map_err(warn).ok()
+    unpacked.map_err(|why| file.warn_of_section(".gnu_debugdata", &why)).ok()
 }

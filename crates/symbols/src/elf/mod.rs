@@ -211,15 +211,19 @@ impl File {
             Some(Ok(Cow::Borrowed(bytes))) => bytes,
             Some(Ok(Cow::Owned(bytes))) => bytes.leak(),
             Some(Err(why)) => {
-                let file = self.origin.as_ref().map_or(Path::new("GPU code"), |it| &it.path);
-                let warning = format!("Ignoring section {name} of {}: {why}.", file.display());
-                WARNINGS.with_borrow_mut(|warnings| warnings.push(warning));
+                self.warn_of_section(name, &why);
                 &[]
             }
             None => &[],
         };
         self.sections.borrow_mut().push((name, bytes));
         bytes
+    }
+
+    fn warn_of_section(&self, name: &str, why: &str) {
+        let file = self.path().unwrap_or(Path::new("GPU code"));
+        let warning = format!("Ignoring section {name} of {}: {why}.", file.display());
+        WARNINGS.with_borrow_mut(|warnings| warnings.push(warning));
     }
 
     /// Gives back the memory of a part of a large file, which is mapped again if it is read again.

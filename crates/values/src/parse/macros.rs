@@ -89,9 +89,8 @@ fn hip_index(name: &str) -> Option<String> {
 }
 
 fn token_length(text: &str) -> usize {
-    let is_word = |c: char| is_name_character(c);
     let Some(first) = text.chars().next() else { return 0 };
-    let word = text.find(|c| !is_word(c)).unwrap_or(text.len());
+    let word = text.find(|c| !is_name_character(c)).unwrap_or(text.len());
     let prefix = if matches!(&text[..word], "L" | "u" | "U" | "u8") { word } else { 0 };
     if let Some(quote) = text[prefix..].chars().next().filter(|c| matches!(c, '"' | '\'')) {
         let mut is_escaped = false;
@@ -105,7 +104,7 @@ fn token_length(text: &str) -> usize {
     if text.trim_start_matches('.').starts_with(|c: char| c.is_ascii_digit())
         && !text.starts_with("..")
     {
-        return text.find(|c| !is_word(c) && c != '.').unwrap_or(text.len());
+        return text.find(|c| !is_name_character(c) && c != '.').unwrap_or(text.len());
     }
     let mark = MARKS.iter().chain(&["##"]).find(|mark| text.starts_with(**mark));
     mark.map_or(word.max(first.len_utf8()), |mark| mark.len())
